@@ -1,0 +1,1 @@
+saltus_module(expr USES base ad LINKS asmjit::asmjit)

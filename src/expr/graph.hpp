@@ -1,0 +1,71 @@
+// A graph of scalar operations, shared and simplified as it is built.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace saltus::expr {
+
+/// Truth values are the numbers 0 and 1. Comparisons with NaN are false.
+// clang-format off
+enum class Op : std::uint8_t {
+  constant, symbol,
+  // One operand.
+  neg, abs, sign, floor, ceil, sqrt, exp, log, log10, sin, cos, tan, asin, acos, atan,
+  sinh, cosh, tanh, logical_not,
+  // Two operands.
+  add, sub, mul, div, pow, atan2, hypot, min, max,
+  less, less_equal, equal, logical_and, logical_or,
+  strong_mul,  ///< A product that is 0 if either factor is, even against infinity or NaN.
+  // Three operands.
+  select,  ///< a != 0 ? b : c. Nothing of the other branch shows, in values or derivatives.
+};
+// clang-format on
+
+int operand_count(Op op);
+
+/// A node of a Graph. Operands have smaller ids than their users. The default is the constant 0.
+struct Expr {
+  std::uint32_t id = 0;
+  bool operator==(const Expr&) const = default;
+};
+
+struct Node {
+  Op op = Op::constant;
+  Expr a, b, c;      ///< Unused operands are the constant 0.
+  double value = 0;  ///< Of a constant.
+};
+
+/// Equal expressions are one node, and constants fold. Copies keep their ids.
+class Graph {
+ public:
+  Graph();
+
+  Expr constant(double value);
+  /// A new unknown.
+  Expr symbol();
+  Expr apply(Op op, Expr a, Expr b = {}, Expr c = {});
+
+  Expr add(Expr a, Expr b) { return apply(Op::add, a, b); }
+  Expr sub(Expr a, Expr b) { return apply(Op::sub, a, b); }
+  Expr mul(Expr a, Expr b) { return apply(Op::mul, a, b); }
+  Expr div(Expr a, Expr b) { return apply(Op::div, a, b); }
+  Expr select(Expr test, Expr yes, Expr no) { return apply(Op::select, test, yes, no); }
+
+  const Node& operator[](Expr e) const { return nodes_[e.id]; }
+  std::size_t size() const { return nodes_.size(); }
+
+ private:
+  std::vector<Node> nodes_;
+};
+
+/// The nodes that `roots` need, themselves included, in increasing order.
+std::vector<Expr> reachable(const Graph& graph, std::span<const Expr> roots);
+
+/// `roots` with each node of `from` replaced by its partner in `to`, all at once.
+std::vector<Expr> substitute(Graph& graph, std::span<const Expr> roots, std::span<const Expr> from,
+                             std::span<const Expr> to);
+
+}  // namespace saltus::expr

@@ -1,0 +1,1 @@
+saltus_module(fit USES march LINKS Threads::Threads)

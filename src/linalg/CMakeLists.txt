@@ -1,0 +1,1 @@
+saltus_module(linalg USES base LINKS saltus_external::klu)

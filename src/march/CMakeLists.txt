@@ -1,0 +1,1 @@
+saltus_module(march USES base ad)

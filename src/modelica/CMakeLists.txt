@@ -1,0 +1,1 @@
+saltus_module(modelica USES ode)

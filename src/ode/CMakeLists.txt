@@ -1,0 +1,1 @@
+saltus_module(ode USES march expr linalg)

@@ -1,0 +1,98 @@
+// A switching ODE as an expression graph: what a front end hands to the integrators.
+//
+// Between events the states follow their derivatives, and the held values and the truth of each
+// relation are frozen. When a relation's two sides cross, its truth flips and the event runs in
+// passes. One pass replaces every state and held value by its `after_event`, all at once, so inside
+// `after_event` a symbol means the value before the pass: Modelica's pre(). Then each relation whose
+// sides moved is evaluated afresh. Passes repeat until nothing changes.
+//
+// A run begins with the `start` values and all relations evaluated as written, then takes passes
+// with `initial` at 1 until nothing changes, then again with `initial` at 0. A relation whose sides
+// are equal to within rounding counts as exactly equal at the start; if it is about to change, that
+// is an ordinary event at the start time. A relation that is linear in time, with no state or input
+// in it, is a time event and is met exactly.
+//
+// Unless said otherwise, an expression may use every symbol named here.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "expr/graph.hpp"
+#include "saltus/base/error.hpp"
+#include "saltus/march/model.hpp"
+#include "saltus/ode/options.hpp"
+
+namespace saltus::ode {
+
+struct System {
+  struct Parameter {
+    expr::Expr symbol;
+    /// The value unless it is given. May use other parameters' symbols, with no cycle.
+    std::optional<expr::Expr> binding;
+  };
+
+  struct State {
+    std::string name;
+    Location where;  ///< Of its equation.
+    expr::Expr symbol;
+    expr::Expr start;  ///< Over parameters, inputs and time.
+    expr::Expr derivative;
+    expr::Expr after_event;  ///< `symbol` if nothing resets it.
+    double nominal = 1;
+  };
+
+  /// A value that changes only at events.
+  struct Held {
+    std::string name;  ///< Empty for the front end's bookkeeping, whose changes are no news.
+    expr::Expr symbol;
+    expr::Expr start;  ///< Over parameters, inputs and time.
+    expr::Expr after_event;
+    bool real = true;  ///< False for integers and truth values, which have no derivative.
+  };
+
+  /// left > right, or left >= right.
+  struct Relation {
+    std::string text;  ///< As the user wrote it.
+    Location where;
+    expr::Expr symbol;  ///< Its frozen truth.
+    expr::Expr left;
+    expr::Expr right;
+    bool strict = true;
+  };
+
+  /// Tested once the start or an event has settled, and after each step if it can change in one.
+  struct Assertion {
+    std::string message;
+    Location where;
+    expr::Expr holds;
+    bool warning = false;  ///< Warn and go on, rather than fail.
+    bool in_pass = false;  ///< Tested in each pass instead, with symbols as in `after_event`.
+  };
+
+  /// If `fires` is true in a pass, the run ends once that event has settled.
+  struct Ending {
+    std::string message;
+    expr::Expr fires;
+  };
+
+  expr::Graph graph;
+  march::Signature signature;
+  expr::Expr time = graph.symbol();
+  expr::Expr initial = graph.symbol();
+  std::vector<Parameter> parameters;  ///< As in the signature.
+  std::vector<expr::Expr> inputs;     ///< Symbols, as in the signature.
+  std::vector<expr::Expr> outputs;    ///< As in the signature.
+  std::vector<State> states;
+  std::vector<Held> held;
+  std::vector<Relation> relations;
+  std::vector<Assertion> assertions;
+  std::vector<Ending> endings;
+};
+
+/// Fills in the signature's parameter values from the bindings, and its `timeless`.
+std::shared_ptr<const march::Model> make_model(System system, const Options& options);
+
+}  // namespace saltus::ode

@@ -1,0 +1,1 @@
+saltus_module(report INTERNAL USES fit)

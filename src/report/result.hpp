@@ -1,0 +1,59 @@
+// Everything that one command found out: the input of every result file.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "saltus/fit/fit.hpp"
+#include "saltus/march/evaluator.hpp"
+
+namespace saltus::report {
+
+/// One free parameter's derivative, three ways.
+struct DerivativeCheck {
+  std::string name;
+  double tangent = 0;
+  double adjoint = 0;
+  std::optional<double> difference;  ///< Absent if the neighbouring points cannot be simulated.
+  double difference_error = 0;       ///< The finite difference's own estimated error.
+  bool agrees = false;
+};
+
+/// One quantity, as computed and with finer time steps.
+struct StepCheck {
+  std::string name;  ///< Such as "objective", "final h" or "gradient e".
+  double value = 0;
+  double refined = 0;
+};
+
+struct Check {
+  std::vector<DerivativeCheck> derivatives;
+  std::vector<StepCheck> step_errors;
+  std::string refinement;  ///< Such as "rtol 1e-10" or "step 0.005".
+  bool passed = false;
+};
+
+struct Seconds {
+  double load = 0;
+  double compile = 0;
+  double solve = 0;
+};
+
+struct Result {
+  std::string command;    ///< "run", "grad", "fit" or "check".
+  std::string case_name;  ///< The case's file name, without its folder.
+  march::Status status = march::Status::ok;  ///< Of the command as a whole.
+  std::string failure;
+  march::Problem problem;
+  std::vector<double> values;      ///< Of the free parameters, where `evaluation` was made.
+  std::vector<march::Cell> cells;  ///< One per residual.
+  march::Evaluation evaluation;    ///< With traces.
+  std::optional<fit::Summary> fit;
+  double confidence = 0.95;  ///< Of the profile intervals.
+  std::optional<Check> check;
+  Seconds seconds;
+  std::vector<std::string> warnings;  ///< All of them, doubts about derivatives included.
+};
+
+}  // namespace saltus::report

@@ -1,0 +1,1 @@
+saltus_module(study INTERNAL USES modelica fit report)

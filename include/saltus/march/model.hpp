@@ -63,7 +63,7 @@ struct Input {
 struct Setup {
   double start = 0;
   double stop = 0;
-  std::vector<bool> given;        ///< Per parameter: set or free, as opposed to left at its default.
+  std::vector<bool> given;  ///< Per parameter: set or free, as opposed to left at its default.
   std::vector<std::size_t> free;  ///< The parameters that derivatives are taken for.
   std::vector<double> scale;      ///< Per free parameter: its typical size, for error control.
   std::vector<Input> inputs;      ///< In the signature's order.

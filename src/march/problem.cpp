@@ -1,0 +1,70 @@
+#include "saltus/march/problem.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace saltus::march {
+
+double Loss::value(double residual) const {
+  const double size = std::abs(residual);
+  const double ratio = size / scale;
+  switch (kind) {
+    case Kind::huber:
+      if (ratio > 1) return scale * (size - 0.5 * scale);
+      break;
+    case Kind::soft_l1:
+      return size * (size / (1 + std::hypot(1.0, ratio)));
+    case Kind::cauchy:
+      return 0.5 * scale * scale * std::log1p(ratio * ratio);
+    case Kind::squares:
+      break;
+  }
+  return 0.5 * residual * residual;
+}
+
+double Loss::slope(double residual) const {
+  const double ratio = residual / scale;
+  switch (kind) {
+    case Kind::huber:
+      return std::clamp(residual, -scale, scale);
+    case Kind::soft_l1:
+      return residual / std::hypot(1.0, ratio);
+    case Kind::cauchy:
+      return residual / (1 + ratio * ratio);
+    case Kind::squares:
+      break;
+  }
+  return residual;
+}
+
+double Loss::curvature(double residual) const {
+  const double square = (residual / scale) * (residual / scale);
+  switch (kind) {
+    case Kind::huber:
+      return square <= 1 ? 1 : 0;
+    case Kind::soft_l1:
+      return std::pow(1 + square, -1.5);
+    case Kind::cauchy:
+      return (1 - square) / ((1 + square) * (1 + square));
+    case Kind::squares:
+      break;
+  }
+  return 1;
+}
+
+std::vector<double> Problem::start_values() const {
+  std::vector<double> values;
+  values.reserve(free.size());
+  for (const FreeParameter& parameter : free) values.push_back(parameter.value);
+  return values;
+}
+
+std::string Problem::label(std::size_t i) const {
+  const FreeParameter& parameter = free.at(i);
+  if (!parameter.experiment) return parameter.name;
+  const std::string& name = experiments.at(*parameter.experiment).name;
+  return (name.empty() ? "experiment" + std::to_string(*parameter.experiment + 1) : name) + "." +
+         parameter.name;
+}
+
+}  // namespace saltus::march

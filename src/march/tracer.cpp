@@ -1,0 +1,84 @@
+#include "march/tracer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "saltus/base/error.hpp"
+
+namespace saltus::march {
+namespace {
+
+constexpr double default_intervals = 500;
+constexpr double most_followed_steps = 20'000;
+constexpr std::size_t most_traced_jumps = 100'000;
+constexpr double most_numbers = 5e8;
+
+}  // namespace
+
+Tracer::Tracer(Stepper& stepper, const Setup& setup, std::size_t outputs,
+               std::optional<double> interval, Trace& trace)
+    : stepper_(stepper),
+      trace_(trace),
+      start_(setup.start),
+      span_(setup.stop - setup.start),
+      interval_(interval.value_or(span_ / default_intervals)),
+      follow_steps_(!interval),
+      row_(outputs) {
+  if (interval &&
+      !(interval_ > 0 && span_ / interval_ * static_cast<double>(outputs + 1) < most_numbers)) {
+    throw InputError(fmt::format("an output interval of {} is too small; raise it", interval_));
+  }
+}
+
+double Tracer::grid_time() const {
+  const auto k = static_cast<double>(next_grid_point_);
+  // Dividing gives 0.3 where multiplying by 0.1 gives 0.30000000000000004.
+  const double per_unit = std::round(1 / interval_);
+  const bool whole = std::abs(per_unit * interval_ - 1) < 1e-14;
+  return start_ + (whole ? k / per_unit : k * interval_);
+}
+
+// Early rows are spaced geometrically, so that a fast first transient shows on a log axis.
+bool Tracer::worth_a_row(double time) const {
+  const double last = trace_.time.back();
+  return follow_steps_ &&
+         time - last >= std::min(span_ / most_followed_steps, 0.1 * (last - start_));
+}
+
+void Tracer::add_row(double time) {
+  if (!trace_.time.empty() && trace_.time.back() == time &&
+      std::equal(row_.rbegin(), row_.rend(), trace_.values.rbegin())) {
+    return;
+  }
+  trace_.time.push_back(time);
+  trace_.values.insert(trace_.values.end(), row_.begin(), row_.end());
+}
+
+void Tracer::add_current(double time) {
+  stepper_.outputs(row_);
+  add_row(time);
+}
+
+void Tracer::add_step(const StepReport& step, bool required) {
+  const double rounding = std::min(
+      4 * std::numeric_limits<double>::epsilon() * std::max(std::abs(step.time), std::abs(start_)),
+      0.25 * interval_);
+  for (; grid_time() <= step.time + rounding; ++next_grid_point_) {
+    const double time = grid_time();
+    if (time < step.time - rounding && stepper_.interpolate(time, row_)) {
+      add_row(time);
+    } else {
+      required = true;
+    }
+  }
+  if (!(required || (step.jumped && ++jumps_ <= most_traced_jumps) || worth_a_row(step.time))) {
+    return;
+  }
+  if (step.jumped && stepper_.interpolate(step.time, row_)) add_row(step.time);
+  add_current(step.time);
+}
+
+}  // namespace saltus::march

@@ -1,0 +1,38 @@
+// Chooses the rows of a trace, without touching the steps.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "saltus/march/evaluator.hpp"
+
+namespace saltus::march {
+
+class Tracer {
+ public:
+  Tracer(Stepper& stepper, const Setup& setup, std::size_t outputs, std::optional<double> interval,
+         Trace& trace);
+
+  /// Adds a row for the stepper's current state, unless the trace ends with it.
+  void add_current(double time);
+  /// Adds the rows of the step just taken. `required` forces one at its end.
+  void add_step(const StepReport& step, bool required);
+
+ private:
+  double grid_time() const;
+  bool worth_a_row(double time) const;
+  void add_row(double time);
+
+  Stepper& stepper_;
+  Trace& trace_;
+  double start_;
+  double span_;
+  double interval_;
+  bool follow_steps_;
+  std::size_t next_grid_point_ = 1;
+  std::size_t jumps_ = 0;
+  std::vector<double> row_;
+};
+
+}  // namespace saltus::march

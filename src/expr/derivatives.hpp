@@ -1,5 +1,8 @@
 // Derivatives of a graph, as more nodes of the same graph. `symbols` are what they are taken by;
 // all other symbols are held constant. A derivative that is structurally zero is Expr{}.
+//
+// In the chain rule zero times anything is zero, infinity and NaN included. The slope of abs at 0
+// is 0, and min and max follow their first operand at a tie.
 #pragma once
 
 #include <cstddef>

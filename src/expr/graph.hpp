@@ -3,12 +3,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
 namespace saltus::expr {
 
-/// Truth values are the numbers 0 and 1. Comparisons with NaN are false.
+/// Truth values are the numbers 0 and 1, and any operand other than 0 counts as true. Comparisons
+/// with NaN are false. `min`, `max` and `sign` pass NaN on.
 // clang-format off
 enum class Op : std::uint8_t {
   constant, symbol,
@@ -56,9 +58,22 @@ class Graph {
 
   const Node& operator[](Expr e) const { return nodes_[e.id]; }
   std::size_t size() const { return nodes_.size(); }
+  /// Whether `e` is finite for all finite symbols, unless a sum or a product overflows.
+  bool is_finite(Expr e) const { return finite_[e.id]; }
 
  private:
+  std::optional<Expr> simplify(Op op, Expr a, Expr b, Expr c);
+  std::optional<Expr> simplify_power(Expr base, double exponent);
+  Expr sum(Expr a, Expr b);
+  Expr product(Expr a, Expr b);
+  Expr negative(Expr a);
+  Expr intern(Node node);
+  Expr append(const Node& node);
+  std::uint32_t& bucket(const Node& node);
+
   std::vector<Node> nodes_;
+  std::vector<bool> finite_;
+  std::vector<std::uint32_t> table_;  ///< Ids by hash, with linear probing; 0 is an empty bucket.
 };
 
 /// The nodes that `roots` need, themselves included, in increasing order.

@@ -1,0 +1,69 @@
+#include "expr/plan.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+
+namespace saltus::expr {
+namespace {
+
+// Machine code reaches a slot by a signed 32-bit count of bytes.
+constexpr std::size_t largest_buffer = std::size_t{1} << 28;
+
+}  // namespace
+
+Plan::Plan(const Graph& graph, std::span<const Buffer> buffers, std::size_t lane_count)
+    : lanes(lane_count) {
+  if (lanes != 1 && lanes != 4 && lanes != 8) throw std::logic_error("lanes must be 1, 4 or 8");
+  std::vector<Expr> roots;
+  for (const Buffer& buffer : buffers) {
+    if (buffer.slots.size() * lanes >= largest_buffer) {
+      throw std::length_error("a buffer of a kernel is larger than 2 GiB");
+    }
+    if (buffer.use == Buffer::Use::read) continue;
+    roots.insert(roots.end(), buffer.slots.begin(), buffer.slots.end());
+  }
+  const Subgraph part(graph, roots);
+  steps.resize(part.size());
+
+  std::vector<bool> is_supplied(part.size());
+  for (std::uint32_t index = 0; index < buffers.size(); ++index) {
+    const Buffer& buffer = buffers[index];
+    for (std::size_t slot = 0; slot < buffer.slots.size(); ++slot) {
+      const Expr e = buffer.slots[slot];
+      const Address address{index, static_cast<std::uint32_t>(buffer.wide ? slot * lanes : slot)};
+      const auto place = part.find(e);
+      if (buffer.use != Buffer::Use::read) {
+        const bool adds = buffer.use == Buffer::Use::add;
+        if (!adds || e != Expr{}) outputs.push_back({place, address, buffer.wide, adds});
+      } else if (e != Expr{} && (e.id >= graph.size() || graph[e].op != Op::symbol)) {
+        throw std::logic_error("slot " + std::to_string(slot) + " of read buffer " +
+                               std::to_string(index) + " is not a symbol");
+      } else if (place != 0 && !is_supplied[place]) {
+        is_supplied[place] = true;
+        steps[place].source = address;
+        steps[place].wide = buffer.wide;
+      }
+    }
+  }
+
+  for (Subgraph::Place place = 1; place < part.size(); ++place) {
+    Step& step = steps[place];
+    step.op = graph[part[place]].op;
+    step.value = graph[part[place]].value;
+    step.operands = part.operands(place);
+    for (const auto operand : step.operands) step.wide = step.wide || steps[operand].wide;
+    if (step.op == Op::symbol && !is_supplied[place]) {
+      throw std::logic_error("symbol " + std::to_string(part[place].id) + " is in no buffer");
+    }
+  }
+  for (const Output& output : outputs) {
+    if (lanes > 1 && steps[output.step].wide && !output.wide) {
+      throw std::logic_error("buffer " + std::to_string(output.target.buffer) +
+                             " is not wide, but depends on one that is");
+    }
+  }
+  std::ranges::stable_sort(outputs, {}, &Output::step);
+}
+
+}  // namespace saltus::expr

@@ -1,0 +1,53 @@
+// What a kernel has to do, checked and in the form that both backends start from.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "expr/graph.hpp"
+#include "expr/kernel.hpp"
+#include "expr/subgraph.hpp"
+
+namespace saltus::expr {
+
+/// A number in a buffer; for a wide slot, that of the first lane.
+struct Address {
+  std::uint32_t buffer = 0;
+  std::uint32_t offset = 0;
+};
+
+struct Plan {
+  /// One node. Operands are earlier steps, and step 0 is the constant 0.
+  struct Step {
+    Op op = Op::constant;
+    bool wide = false;
+    Subgraph::Operands operands{};
+    double value = 0;  ///< Of a constant.
+    Address source;    ///< Of a symbol.
+  };
+  struct Output {
+    std::uint32_t step = 0;
+    Address target;
+    bool wide = false;  ///< Of the buffer, whatever the step is.
+    bool adds = false;
+  };
+
+  /// Throws std::logic_error if the buffers break the rules of Kernel.
+  Plan(const Graph& graph, std::span<const Buffer> buffers, std::size_t lane_count);
+
+  std::size_t lanes;
+  std::vector<Step> steps;
+  std::vector<Output> outputs;  ///< In the order of their steps.
+};
+
+/// What a backend makes of a plan. `entry` takes `data` as its last argument.
+struct Executable {
+  void (*entry)(const double* const* buffers, double* scratch, const void* data) = nullptr;
+  std::shared_ptr<const void> data;
+  std::size_t scratch_size = 0;
+};
+
+}  // namespace saltus::expr

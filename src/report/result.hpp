@@ -41,8 +41,8 @@ struct Seconds {
 };
 
 struct Result {
-  std::string command;    ///< "run", "grad", "fit" or "check".
-  std::string case_name;  ///< The case's file name, without its folder.
+  std::string command;                       ///< "run", "grad", "fit" or "check".
+  std::string case_name;                     ///< The case's file name, without its folder.
   march::Status status = march::Status::ok;  ///< Of the command as a whole.
   std::string failure;
   march::Problem problem;

@@ -1,0 +1,185 @@
+#include "report/figures.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+#include <utility>
+
+#include "report/format.hpp"
+#include "report/plot.hpp"
+
+namespace saltus::report {
+namespace {
+
+constexpr std::size_t most_figures = 24;
+
+std::string figure(const Plot& plot, const std::string& name, const std::string& detail) {
+  return fmt::format("<figure><figcaption><b>{}</b> {}</figcaption>{}</figure>\n",
+                     escape_html(name), escape_html(detail), to_svg(plot));
+}
+
+/// Figures over time, with one legend and one set of notes for all that they turn out to hold.
+class Gallery {
+ public:
+  explicit Gallery(const Findings& findings) : findings_(findings) {}
+
+  void add(std::size_t experiment, std::size_t output, const Comparison& data = {}) {
+    if (++wanted_ > most_figures) return;
+    const march::Run no_run;
+    const bool ran = experiment < findings_.runs.size();
+    const march::Run& run = ran ? findings_.runs[experiment] : no_run;
+    const std::vector<double>& time = run.trace.time;
+    const auto signal = ran ? findings_.column(experiment, output) : std::vector<double>();
+    const march::Variable& variable = findings_.signature.outputs[output];
+
+    Range span;
+    span.include(time);
+    span.include(data.time);
+    Plot plot{.title = variable.name + " over time",
+              .x = time_axis(span, time, signal, data.time),
+              .x_label = "time",
+              .main = {value_axis(time, signal, data.measured), variable.unit}};
+    if (plot.x.origin != 0) plot.x_label = "time since " + number(plot.x.origin, 15);
+    plot.main.series = {{Series::Style::measured, data.time, data.measured},
+                        {Series::Style::line, time, signal}};
+    for (const march::Event& event : run.events) plot.events.push_back(event.time);
+    if (!time.empty() && run.final.empty()) plot.end = time.back();
+    if (!data.residual.empty()) plot.residuals = residual_panel(data);
+
+    std::vector<std::string> details;
+    if (findings_.several_experiments()) {
+      details.push_back("experiment " + findings_.experiment_names[experiment]);
+    }
+    if (!variable.description.empty()) details.push_back(variable.description);
+    figures_ += figure(plot, variable.name, fmt::format("{}", fmt::join(details, " · ")));
+
+    if (!data.time.empty()) keys_.insert("<span class='key data'>measured</span>");
+    if (!plot.events.empty()) keys_.insert("<span class='key event'>event</span>");
+    if (plot.end) keys_.insert("<span class='key stop'>the run stopped here</span>");
+    if (plot.x.logarithmic) {
+      notes_.insert("Where time is logarithmic, the left edge also stands for all earlier times.");
+    }
+    if (std::max(time.size(), data.time.size()) > most_points) {
+      notes_.insert("Long records are thinned; the highest and lowest values at each place stay.");
+    }
+    if (!std::ranges::all_of(signal, [](double value) { return std::isfinite(value); })) {
+      notes_.insert("Values that are not finite are left out.");
+    }
+  }
+
+  std::string html() const {
+    if (figures_.empty()) return {};
+    std::string notes = fmt::format("{}", fmt::join(notes_, " "));
+    if (wanted_ > most_figures) {
+      notes += fmt::format(" Left out: {}. trace.csv and trace.nc hold every output.",
+                           counted(wanted_ - most_figures, "more plot"));
+    }
+    return fmt::format(
+        "<p class='legend'><span class='key model'>model</span>{}</p>\n"
+        "<div class='figures'>\n{}</div>\n{}",
+        fmt::join(keys_, ""), figures_, notes.empty() ? "" : "<p class='note'>" + notes + "</p>\n");
+  }
+
+ private:
+  static Panel residual_panel(const Comparison& data) {
+    Range range{0, 0};
+    range.include(data.residual);
+    const double size = std::max(-range.low, range.high);
+    return {linear_axis({-size, size}, 3, 0.12),
+            "model − measured",
+            {{Series::Style::points, data.time, data.residual}}};
+  }
+
+  const Findings& findings_;
+  std::size_t wanted_ = 0;
+  std::string figures_;
+  std::set<std::string> keys_;
+  std::set<std::string> notes_;
+};
+
+bool varies(const Findings& findings, std::size_t output) {
+  const std::size_t width = findings.signature.outputs.size();
+  for (const march::Run& run : findings.runs) {
+    const std::vector<double>& values = run.trace.values;
+    for (std::size_t k = output + width; k < values.size(); k += width) {
+      if (values[k] != values[output]) return true;
+    }
+  }
+  return false;
+}
+
+/// Objectives against a count that begins at `first`.
+std::string objective_figure(const std::vector<double>& objectives, double first, bool joined,
+                             const std::string& x_label, const std::string& name) {
+  std::vector<double> counts(objectives.size());
+  std::iota(counts.begin(), counts.end(), first);
+  Plot plot{.title = name, .x = linear_axis({first, counts.back()}, 5, 0.03), .x_label = x_label};
+  std::erase_if(plot.x.ticks,
+                [](const Tick& tick) { return std::abs(std::remainder(tick.value, 1.0)) > 1e-6; });
+  if (plot.x.note.empty()) {
+    for (Tick& tick : plot.x.ticks) tick.label = number(tick.value);
+  }
+
+  Range range;
+  range.include(objectives);
+  if (!range.empty() && range.low > 0 && range.high > 30 * range.low) {
+    plot.main.y = logarithmic_axis({range.low, range.high * 1.5}, 5);
+  } else {
+    // Starts that reach one minimum differ in their last digits, which must not look like a trend.
+    range.include(range.low + 0.01 * std::abs(range.low));
+    plot.main.y = linear_axis(range, 5, 0.06);
+  }
+  if (joined) plot.main.series.push_back({Series::Style::line, counts, objectives});
+  plot.main.series.push_back({Series::Style::points, counts, objectives});
+  return figure(plot, name, "");
+}
+
+}  // namespace
+
+std::string comparison_figures(const Findings& findings) {
+  Gallery gallery(findings);
+  for (const Comparison& comparison : findings.comparisons) {
+    gallery.add(comparison.experiment, comparison.output, comparison);
+  }
+  return gallery.html();
+}
+
+std::string output_figures(const Findings& findings) {
+  if (findings.signature.timeless) return {};
+  std::set<std::pair<std::size_t, std::size_t>> measured;
+  for (const Comparison& comparison : findings.comparisons) {
+    measured.emplace(comparison.experiment, comparison.output);
+  }
+  std::vector<std::size_t> outputs = findings.outputs;
+  std::ranges::stable_partition(outputs, [&](std::size_t i) { return varies(findings, i); });
+
+  Gallery gallery(findings);
+  for (const std::size_t output : outputs) {
+    for (std::size_t e = 0; e < findings.runs.size(); ++e) {
+      if (findings.runs[e].trace.time.empty() || measured.contains({e, output})) continue;
+      gallery.add(e, output);
+    }
+  }
+  return gallery.html();
+}
+
+std::string convergence_figures(const fit::Summary& fit) {
+  std::string figures;
+  if (fit.history.size() > 1) {
+    figures += objective_figure(fit.history, 0, true, "iteration", "Objective by iteration");
+  }
+  std::vector<double> ends;
+  for (const fit::Start& start : fit.starts) {
+    if (start.objective && std::isfinite(*start.objective)) ends.push_back(*start.objective);
+  }
+  std::ranges::sort(ends);
+  if (ends.size() > 1) {
+    figures += objective_figure(ends, 1, false, "rank", "Final objective of each start");
+  }
+  return figures.empty() ? "" : "<div class='figures'>\n" + figures + "</div>\n";
+}
+
+}  // namespace saltus::report

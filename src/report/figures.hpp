@@ -1,0 +1,19 @@
+// The page's figures, as HTML. Each is empty if it does not apply.
+#pragma once
+
+#include <string>
+
+#include "report/findings.hpp"
+
+namespace saltus::report {
+
+/// Model against data, with residuals, for each measured output of each experiment.
+std::string comparison_figures(const Findings& findings);
+
+/// The outputs that were not measured.
+std::string output_figures(const Findings& findings);
+
+/// A fit's objective by iteration, and by start.
+std::string convergence_figures(const fit::Summary& fit);
+
+}  // namespace saltus::report

@@ -1,0 +1,301 @@
+#include "report/findings.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <set>
+#include <utility>
+
+#include "report/format.hpp"
+
+namespace saltus::report {
+namespace {
+
+const march::Signature& signature_of(const march::Problem& problem) {
+  static const march::Signature none;
+  return problem.model ? problem.model->signature() : none;
+}
+
+template <class Named>
+std::map<std::string_view, std::size_t> index_by_name(const std::vector<Named>& items) {
+  std::map<std::string_view, std::size_t> index;
+  for (std::size_t i = 0; i < items.size(); ++i) index.emplace(items[i].name, i);
+  return index;
+}
+
+std::optional<double> objective_of(const Result& result) {
+  const auto has_terms = [](const march::Experiment& experiment) {
+    return !experiment.measurements.empty() || !experiment.final_terms.empty();
+  };
+  if (std::ranges::none_of(result.problem.experiments, has_terms)) return {};
+  if (result.evaluation.usable() && !result.evaluation.runs.empty()) {
+    return result.evaluation.objective;
+  }
+  // An interrupted fit may have had no time to repeat its best point.
+  return result.fit ? result.fit->objective : std::nullopt;
+}
+
+std::vector<ParameterFinding> parameters_of(const Result& result) {
+  const march::Problem& problem = result.problem;
+  const march::Evaluation& evaluation = result.evaluation;
+  const auto& declared = signature_of(problem).parameters;
+  const auto index = index_by_name(declared);
+  std::set<std::string_view> unidentifiable;
+  if (result.fit) {
+    for (const auto& group : result.fit->unidentifiable) {
+      unidentifiable.insert(group.begin(), group.end());
+    }
+  }
+
+  std::vector<ParameterFinding> rows(problem.free.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const march::FreeParameter& free = problem.free[i];
+    ParameterFinding& row = rows[i];
+    row.label = problem.label(i);
+    row.start = free.value;
+    row.value = i < result.values.size() ? result.values[i] : free.value;
+    row.min = free.min;
+    row.max = free.max;
+    row.unidentifiable = unidentifiable.contains(row.label);
+    if (const auto found = index.find(free.name); found != index.end()) {
+      const march::Parameter& parameter = declared[found->second];
+      row.unit = parameter.unit;
+      row.description = parameter.description;
+      row.min = std::max(row.min, parameter.min);
+      row.max = std::min(row.max, parameter.max);
+    }
+    if (evaluation.usable() && evaluation.derivative != march::Derivative::none &&
+        evaluation.gradient.size() == rows.size()) {
+      row.gradient = evaluation.gradient[i];
+    }
+    if (result.fit && result.fit->objective && i < result.fit->estimates.size()) {
+      const fit::Estimate& estimate = result.fit->estimates[i];
+      row.value = estimate.value;
+      row.std_error = estimate.std_error;
+      row.profile = estimate.profile;
+      row.at_bound = estimate.at_bound;
+    }
+  }
+  return rows;
+}
+
+void sort_by_time(Comparison& comparison) {
+  if (std::ranges::is_sorted(comparison.time)) return;
+  std::vector<std::size_t> order(comparison.time.size());
+  std::iota(order.begin(), order.end(), std::size_t{0});
+  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return comparison.time[i]; });
+  for (auto* values : {&comparison.time, &comparison.measured, &comparison.residual}) {
+    const std::vector<double> unsorted = *values;
+    for (std::size_t i = 0; i < unsorted.size(); ++i) (*values)[i] = unsorted[order[i]];
+  }
+}
+
+std::vector<Comparison> comparisons_of(const Result& result) {
+  const auto& outputs = signature_of(result.problem).outputs;
+  const auto index = index_by_name(outputs);
+  const auto& residuals = result.evaluation.residuals;
+  const bool simulated = result.evaluation.usable() && residuals.size() == result.cells.size();
+
+  std::map<std::pair<std::size_t, std::size_t>, Comparison> grouped;
+  for (std::size_t i = 0; i < result.cells.size(); ++i) {
+    const march::Cell& cell = result.cells[i];
+    const march::Measurement& measurement =
+        result.problem.experiments[cell.experiment].measurements[cell.measurement];
+    const auto found = index.find(measurement.output);
+    if (found == index.end() || outputs[found->second].hidden) continue;
+    Comparison& comparison = grouped[{cell.experiment, found->second}];
+    comparison.experiment = cell.experiment;
+    comparison.output = found->second;
+    comparison.time.push_back(measurement.time[cell.row]);
+    comparison.measured.push_back(measurement.value[cell.row]);
+    if (simulated) comparison.residual.push_back(residuals[i] * measurement.sigma);
+  }
+
+  std::vector<Comparison> comparisons;
+  comparisons.reserve(grouped.size());
+  for (auto& [key, comparison] : grouped) {
+    sort_by_time(comparison);
+    comparisons.push_back(std::move(comparison));
+  }
+  return comparisons;
+}
+
+}  // namespace
+
+std::string ParameterFinding::flags() const {
+  if (at_bound) return unidentifiable ? "at a bound, not determined" : "at a bound";
+  return unidentifiable ? "not determined" : "";
+}
+
+Findings::Findings(const Result& source)
+    : result(source),
+      signature(signature_of(source.problem)),
+      runs(source.evaluation.runs),
+      objective(objective_of(source)),
+      parameters(parameters_of(source)),
+      comparisons(comparisons_of(source)) {
+  for (std::size_t i = 0; i < signature.outputs.size(); ++i) {
+    if (!signature.outputs[i].hidden) outputs.push_back(i);
+  }
+  if (!objective) {
+    for (ParameterFinding& parameter : parameters) parameter.gradient.reset();
+  }
+  UniqueNames names;
+  for (const march::Experiment& experiment : result.problem.experiments) {
+    const std::string ordinal = std::to_string(experiment_names.size() + 1);
+    experiment_names.push_back(names.claim(experiment.name.empty() ? ordinal : experiment.name));
+  }
+  std::set<std::string_view> methods;
+  for (const march::Run& run : runs) {
+    steps.count += run.steps.count;
+    steps.stalled += run.steps.stalled;
+    // Written so that a NaN, which std::max would drop, stays.
+    if (std::isnan(run.steps.max_residual) || run.steps.max_residual > steps.max_residual) {
+      steps.max_residual = run.steps.max_residual;
+    }
+    event_count += run.events.size();
+    if (!run.method.empty() && methods.insert(run.method).second) {
+      method += (method.empty() ? "" : "; ") + run.method;
+    }
+  }
+}
+
+bool Findings::interrupted() const {
+  return result.status == march::Status::interrupted ||
+         (result.fit && result.fit->outcome == fit::Outcome::interrupted);
+}
+
+std::string_view Findings::status() const {
+  if (result.status == march::Status::failed) return "failed";
+  return result.status == march::Status::ok && !interrupted() ? "ok" : "stalled";
+}
+
+Verdict Findings::verdict() const {
+  using enum Verdict::Tone;
+  const std::string subject = result.command == "fit"     ? "The fit"
+                              : result.command == "check" ? "The check"
+                                                          : "The run";
+  if (result.status == march::Status::failed) return {bad, subject + " failed"};
+  if (interrupted()) {
+    return {caution,
+            subject + " was interrupted" + (fitted() ? "; these are the best values so far" : "")};
+  }
+  if (result.check && !result.check->passed) return {bad, "The check did not pass"};
+  if (result.fit && result.fit->outcome != fit::Outcome::converged) {
+    return {caution, "The fit stopped before it converged"};
+  }
+
+  const std::string done = result.fit       ? "The fit converged"
+                           : result.check   ? "The check passed"
+                           : has_gradient() ? "The gradient was computed"
+                                            : "The run finished";
+  if (steps.stalled > 0) {
+    return {caution, done + ", but " + counted(steps.stalled, "step") + " stalled"};
+  }
+  if (result.fit && !result.fit->unidentifiable.empty()) {
+    return {caution, done + ", but the data do not determine every parameter"};
+  }
+  if (!result.warnings.empty()) {
+    return {caution, done + ", with " + counted(result.warnings.size(), "warning")};
+  }
+  if (result.status == march::Status::stalled) return {caution, subject + " stalled"};
+  return {good, done};
+}
+
+std::vector<Misfit> Findings::misfits(std::optional<std::size_t> experiment) const {
+  std::map<std::size_t, std::vector<double>> pooled;
+  for (const Comparison& comparison : comparisons) {
+    if (comparison.residual.empty() || (experiment && comparison.experiment != experiment))
+      continue;
+    auto& residuals = pooled[comparison.output];
+    residuals.insert(residuals.end(), comparison.residual.begin(), comparison.residual.end());
+  }
+  std::vector<Misfit> found;
+  found.reserve(pooled.size());
+  for (const auto& [output, residuals] : pooled) {
+    found.push_back({output, root_mean_square(residuals), residuals.size()});
+  }
+  return found;
+}
+
+std::vector<double> Findings::column(std::size_t run, std::size_t output) const {
+  const march::Trace& trace = runs[run].trace;
+  std::vector<double> values(trace.time.size());
+  for (std::size_t row = 0; row < values.size(); ++row) {
+    values[row] = trace.values[row * signature.outputs.size() + output];
+  }
+  return values;
+}
+
+double root_mean_square(const std::vector<double>& values) {
+  double largest = 0;
+  for (const double value : values) {
+    if (!std::isfinite(value)) return std::abs(value);
+    largest = std::max(largest, std::abs(value));
+  }
+  if (largest == 0) return 0;
+  double sum = 0;
+  for (const double value : values) sum += (value / largest) * (value / largest);
+  return largest * std::sqrt(sum / static_cast<double>(values.size()));
+}
+
+double relative_difference(double a, double b) {
+  return a == b ? 0 : std::abs(a - b) / std::max(std::abs(a), std::abs(b));
+}
+
+std::string_view name_of(fit::Outcome outcome) {
+  switch (outcome) {
+    case fit::Outcome::converged:
+      return "converged";
+    case fit::Outcome::stalled:
+      return "stalled";
+    case fit::Outcome::interrupted:
+      return "interrupted";
+    case fit::Outcome::failed:
+      break;
+  }
+  return "failed";
+}
+
+std::string_view name_of(fit::Method method) {
+  switch (method) {
+    case fit::Method::least_squares:
+      return "least_squares";
+    case fit::Method::lbfgsb:
+      return "lbfgsb";
+    case fit::Method::automatic:
+      break;
+  }
+  return "automatic";
+}
+
+std::string_view name_of(march::Derivative derivative) {
+  switch (derivative) {
+    case march::Derivative::tangent:
+      return "tangent";
+    case march::Derivative::adjoint:
+      return "adjoint";
+    case march::Derivative::cheapest:
+      return "cheapest";
+    case march::Derivative::none:
+      break;
+  }
+  return "none";
+}
+
+std::string_view name_of(march::Loss::Kind loss) {
+  switch (loss) {
+    case march::Loss::Kind::huber:
+      return "huber";
+    case march::Loss::Kind::soft_l1:
+      return "soft_l1";
+    case march::Loss::Kind::cauchy:
+      return "cauchy";
+    case march::Loss::Kind::squares:
+      break;
+  }
+  return "squares";
+}
+
+}  // namespace saltus::report

@@ -1,0 +1,99 @@
+// What a Result amounts to. Every format reads it from here, so they agree on which numbers mean
+// something.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "report/result.hpp"
+
+namespace saltus::report {
+
+/// Of result.json and trace.nc. It rises only when something is removed or changes its meaning.
+constexpr int format_version = 1;
+
+struct ParameterFinding {
+  std::string label;
+  std::string unit;
+  std::string description;
+  double value = 0;
+  double start = 0;
+  double min = 0;
+  double max = 0;
+  std::optional<double> gradient;
+  std::optional<double> std_error;
+  std::optional<fit::Interval> profile;
+  bool at_bound = false;
+  bool unidentifiable = false;
+
+  /// "at a bound", "not determined", both, or nothing.
+  std::string flags() const;
+};
+
+/// The measurements of one output in one experiment, in order of time.
+struct Comparison {
+  std::size_t experiment = 0;
+  std::size_t output = 0;
+  std::vector<double> time;
+  std::vector<double> measured;
+  std::vector<double> residual;  ///< Model minus measured; empty if the evaluation is not usable.
+};
+
+/// The root mean square of an output's residuals, in its own unit.
+struct Misfit {
+  std::size_t output = 0;
+  double rms = 0;
+  std::size_t points = 0;
+};
+
+struct Verdict {
+  enum class Tone { good, caution, bad };
+  Tone tone = Tone::good;
+  std::string headline;
+};
+
+/// The Result must outlive it.
+struct Findings {
+  explicit Findings(const Result& source);
+
+  const Result& result;
+  const march::Signature& signature;
+  const std::vector<march::Run>& runs;
+  std::vector<std::size_t> outputs;           ///< Those that are not hidden.
+  std::vector<std::string> experiment_names;  ///< Distinct and not empty.
+  std::optional<double> objective;
+  std::vector<ParameterFinding> parameters;
+  std::vector<Comparison> comparisons;
+  march::StepCounts steps;  ///< Over all runs.
+  std::size_t event_count = 0;
+  std::string method;  ///< The distinct methods of all runs.
+
+  bool several_experiments() const { return experiment_names.size() > 1; }
+  bool has_gradient() const { return !parameters.empty() && parameters.front().gradient; }
+  bool interrupted() const;
+  /// Whether `parameters` are estimates, as opposed to the values that the user gave.
+  bool fitted() const { return result.fit && result.fit->objective; }
+  /// "ok", "stalled" or "failed".
+  std::string_view status() const;
+  Verdict verdict() const;
+  /// Over one experiment, or all of them.
+  std::vector<Misfit> misfits(std::optional<std::size_t> experiment = {}) const;
+  /// One output's column of one run's trace.
+  std::vector<double> column(std::size_t run, std::size_t output) const;
+};
+
+/// Does not overflow where the squares would.
+double root_mean_square(const std::vector<double>& values);
+
+/// The difference over the larger magnitude; 0 for equal numbers.
+double relative_difference(double a, double b);
+
+std::string_view name_of(fit::Outcome outcome);
+std::string_view name_of(fit::Method method);
+std::string_view name_of(march::Derivative derivative);
+std::string_view name_of(march::Loss::Kind loss);
+
+}  // namespace saltus::report

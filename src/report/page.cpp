@@ -1,0 +1,304 @@
+#include "report/page.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "report/figures.hpp"
+#include "report/format.hpp"
+#include "report/tables.hpp"
+#include "report_css.hpp"
+
+namespace saltus::report {
+namespace {
+
+constexpr std::size_t most_parameters = 200;
+constexpr std::size_t most_rows = 60;
+constexpr std::size_t most_listed = 20;
+constexpr std::size_t largest_matrix = 14;
+
+using Facts = std::vector<std::pair<std::string, std::string>>;
+
+// In this file, `text` is plain and gets escaped; `html` is not.
+
+std::string note(const std::string& text) {
+  return text.empty() ? "" : "<p class='note'>" + escape_html(text) + "</p>\n";
+}
+
+std::string noted(const std::string& html, const std::string& text) {
+  return html.empty() ? "" : html + note(text);
+}
+
+std::string section(std::string_view id, std::string_view title, const std::string& html) {
+  if (html.empty()) return {};
+  return fmt::format("<section id='{}'><h2>{}</h2>\n{}</section>\n", id, title, html);
+}
+
+std::string list(const std::vector<std::string>& texts) {
+  if (texts.empty()) return {};
+  std::string html = "<ul>";
+  for (std::size_t i = 0; i < std::min(texts.size(), most_listed); ++i) {
+    html += "<li>" + escape_html(texts[i]) + "</li>\n";
+  }
+  if (texts.size() > most_listed) {
+    html += fmt::format("<li>{} more in result.json.</li>", texts.size() - most_listed);
+  }
+  return html + "</ul>\n";
+}
+
+std::string definitions(std::string_view css_class, const Facts& facts) {
+  std::string html;
+  for (const auto& [term, text] : facts) {
+    if (text.empty()) continue;
+    html +=
+        fmt::format("<div><dt>{}</dt><dd>{}</dd></div>\n", escape_html(term), escape_html(text));
+  }
+  return fmt::format("<dl class='{}'>\n{}</dl>\n", css_class, html);
+}
+
+std::string duration(double seconds) {
+  return seconds < 0.9995 ? number(1000 * seconds, 3) + " ms" : fmt::format("{:.1f} s", seconds);
+}
+
+std::string grouped(std::size_t count) { return fmt::format("{}", fmt::group_digits(count)); }
+
+std::string key_figures(const Findings& findings) {
+  const Result& result = findings.result;
+  Facts facts;
+  if (findings.objective) facts.emplace_back("Objective", number(*findings.objective, 8));
+  if (!result.cells.empty()) facts.emplace_back("Measurements", grouped(result.cells.size()));
+  if (result.fit) {
+    facts.emplace_back("Free parameters", grouped(findings.parameters.size()));
+    const std::vector<double>& history = result.fit->history;
+    if (!history.empty()) facts.emplace_back("Iterations", grouped(history.size() - 1));
+  } else if (!findings.runs.empty() && !findings.signature.timeless) {
+    if (!findings.several_experiments()) {
+      facts.emplace_back("Time reached", number(findings.runs.front().end_time, 8));
+    }
+    facts.emplace_back("Steps", grouped(findings.steps.count));
+  }
+  if (findings.event_count > 0) facts.emplace_back("Events", grouped(findings.event_count));
+  facts.emplace_back("Solve time", duration(result.seconds.solve));
+  return definitions("key-figures", facts);
+}
+
+std::string verdict(const Findings& findings) {
+  const Result& result = findings.result;
+  constexpr std::array tones{"good", "caution", "bad"};
+  const auto [tone, headline] = findings.verdict();
+  std::string html = fmt::format("<section id='verdict' class='{}'><h2>{}</h2>\n",
+                                 tones.at(static_cast<std::size_t>(tone)), headline);
+  if (!result.failure.empty()) html += "<p>" + escape_html(result.failure) + "</p>\n";
+  if (result.fit && !result.fit->reason.empty() && result.fit->reason != result.failure) {
+    html += "<p>" + escape_html(result.fit->reason) + "</p>\n";
+  }
+  return html + list(result.warnings) + "</section>\n";
+}
+
+std::string parameters(const Findings& findings) {
+  const auto any = [&](auto test) { return std::ranges::any_of(findings.parameters, test); };
+  std::string text;
+  if (any([](const ParameterFinding& row) { return row.std_error.has_value(); })) {
+    text +=
+        "Standard errors assume the right model, independent noise, and outputs that are "
+        "nearly linear in the parameters over that range. ";
+  }
+  if (any([](const ParameterFinding& row) { return row.profile.has_value(); })) {
+    text += "Intervals come from the profile likelihood, which needs no linearity. ";
+  }
+  if (findings.has_gradient()) {
+    text += fmt::format("The gradient is that of the objective, from the {} sweep.",
+                        name_of(findings.result.evaluation.derivative));
+  }
+  return noted(parameter_table(findings, Detail::full, most_parameters).html(), text);
+}
+
+std::string unidentifiable(const Findings& findings) {
+  std::vector<std::string> texts;
+  for (const auto& group : findings.result.fit->unidentifiable) {
+    texts.push_back(describe_unidentifiable(group));
+  }
+  return noted(list(texts),
+               "Other values of these parameters fit as well as those shown. Fix one in each "
+               "group, or add a measurement or an experiment that tells them apart.");
+}
+
+std::string correlation(const Findings& findings) {
+  const std::vector<double>& matrix = findings.result.fit->correlation;
+  const std::size_t count = findings.parameters.size();
+  if (matrix.size() != count * count) return {};
+  std::vector<std::size_t> known;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (std::isfinite(matrix[i * count + i])) known.push_back(i);
+  }
+  if (known.size() < 2) return {};
+  const std::string text =
+      "Near +1 or −1, the data fix a combination of the two parameters much "
+      "better than either alone.";
+  if (known.size() > largest_matrix) {
+    return noted(strongest_correlations(findings, most_listed).html(), text);
+  }
+
+  std::string head;
+  std::string body;
+  for (const std::size_t i : known) {
+    const std::string label = escape_html(findings.parameters[i].label);
+    head += "<th class='name'>" + label + "</th>";
+    body += "<tr><th class='name'>" + label + "</th>";
+    for (const std::size_t j : known) {
+      const double value = matrix[i * count + j];
+      if (i == j || !std::isfinite(value)) {
+        body += i == j ? "<td class='diagonal'>1</td>" : "<td></td>";
+        continue;
+      }
+      // Near 1, the later digits are the ones that matter.
+      const int decimals = std::abs(value) > 0.99 ? 4 : 2;
+      body +=
+          fmt::format("<td style='background:rgb(var(--{})/{:.2f})'>{:.{}f}</td>",
+                      value < 0 ? "negative" : "positive", 0.6 * value * value, value, decimals);
+    }
+    body += "</tr>\n";
+  }
+  return fmt::format(
+      "<div class='scroll'><table class='matrix'><thead><tr><td></td>{}</tr></thead>"
+      "<tbody>\n{}</tbody></table></div>\n{}",
+      head, body, note(text));
+}
+
+std::string convergence(const Findings& findings) {
+  const fit::Summary& fit = *findings.result.fit;
+  if (fit.starts.size() < 2) return convergence_figures(fit);
+  return noted(convergence_figures(fit) + start_table(findings, most_listed).html(),
+               "Starts are listed best first. Several that end at the same lowest objective are "
+               "evidence, but not proof, that no better minimum exists.");
+}
+
+std::string check(const Check& found) {
+  return section("derivative-check", "The gradient, three ways",
+                 noted(derivative_check_table(found, most_parameters).html(),
+                       "Tangent and adjoint sweeps differentiate the steps that were taken. The "
+                       "finite difference uses plain runs alone, and has an error of its own.")) +
+         section("step-check", "Error from the time step",
+                 noted(step_check_table(found, most_parameters).html(),
+                       "The change under finer steps estimates the error of each value."));
+}
+
+void add_fit_facts(Facts& facts, const Result& result) {
+  const fit::Summary& fit = *result.fit;
+  if (fit.method != fit::Method::automatic) {
+    facts.emplace_back("Optimiser",
+                       fit.method == fit::Method::lbfgsb ? "L-BFGS-B" : "bounded least squares");
+  }
+  std::string evaluations = grouped(fit.evaluations);
+  if (fit.failed_evaluations > 0) {
+    evaluations += ", of which " + grouped(fit.failed_evaluations) + " could not be simulated";
+  }
+  facts.emplace_back("Evaluations", evaluations);
+  if (fit.noise_scale) facts.emplace_back("Noise level", number(*fit.noise_scale, 4) + " × sigma");
+}
+
+std::string describe_experiment(const Findings& findings, std::size_t e) {
+  std::vector<std::string> parts;
+  if (e < findings.runs.size() && !findings.signature.timeless) {
+    const std::vector<double>& time = findings.runs[e].trace.time;
+    if (!time.empty()) {
+      parts.push_back("time " + number(time.front(), 10) + " to " + number(time.back(), 10));
+    }
+  }
+  const auto& fixed = findings.result.problem.experiments[e].parameters;
+  std::size_t listed = 0;
+  for (const auto& [name, value] : fixed) {
+    if (listed++ < most_listed) parts.push_back(name + " = " + number(value, 10));
+  }
+  if (listed > most_listed) parts.push_back(counted(listed - most_listed, "more parameter"));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string run_facts(const Findings& findings) {
+  const Result& result = findings.result;
+  Facts facts{{"Command", "saltus " + result.command + " " + result.case_name}};
+  const std::size_t experiments = findings.experiment_names.size();
+  for (std::size_t e = 0; e < std::min(experiments, most_listed); ++e) {
+    facts.emplace_back(experiments > 1 ? "Experiment " + findings.experiment_names[e] : "Set-up",
+                       describe_experiment(findings, e));
+  }
+  if (experiments > most_listed) {
+    facts.emplace_back("Left out", counted(experiments - most_listed, "more experiment"));
+  }
+  facts.emplace_back("Method", findings.method);
+  if (!findings.runs.empty()) {
+    std::string steps = grouped(findings.steps.count) + ", " +
+                        (findings.steps.stalled > 0 ? grouped(findings.steps.stalled) : "none") +
+                        " stalled";
+    if (findings.steps.max_residual != 0) {
+      steps += ", largest residual " + number(findings.steps.max_residual, 2);
+    }
+    facts.emplace_back("Steps", steps);
+  }
+  if (const march::Loss& loss = result.problem.loss; loss.kind != march::Loss::Kind::squares) {
+    facts.emplace_back("Loss", fmt::format("{}, scale {}", name_of(loss.kind), number(loss.scale)));
+  }
+  if (result.fit) add_fit_facts(facts, result);
+  facts.emplace_back("Wall time",
+                     fmt::format("load {}, compile {}, solve {}", duration(result.seconds.load),
+                                 duration(result.seconds.compile), duration(result.seconds.solve)));
+  facts.emplace_back("Program", "Saltus " SALTUS_REPORT_VERSION);
+  return definitions("facts", facts) +
+         note(
+             "Beside this page, result.json has the numbers at full precision, and trace.csv and "
+             "trace.nc have the outputs over time.");
+}
+
+std::string sections(const Findings& findings) {
+  const Result& result = findings.result;
+  std::string html = verdict(findings) + key_figures(findings);
+  if (result.check) html += check(*result.check);
+  html += section("parameters", "Parameters", parameters(findings));
+  if (result.fit) {
+    html += section("unidentifiable", "What the data cannot determine", unidentifiable(findings));
+  }
+  html += section("data", "Model against data", comparison_figures(findings));
+  html += section("residuals", "Residuals",
+                  noted(residual_table(findings, most_rows).html(),
+                        "Model minus measured, in each output's own unit. A serial correlation "
+                        "near 1 means that neighbouring residuals err together: the model misses "
+                        "something, and standard errors are too small."));
+  if (result.fit) html += section("correlation", "Correlation", correlation(findings));
+  html += section("outputs", findings.comparisons.empty() ? "Outputs" : "Other outputs",
+                  output_figures(findings));
+  html += section("events", "Events", event_table(findings, most_rows).html());
+  if (result.fit) html += section("convergence", "Convergence", convergence(findings));
+  html += section("final", "Final values", final_table(findings, Detail::full, most_rows).html());
+  return html + section("facts", "About this run", run_facts(findings));
+}
+
+}  // namespace
+
+std::string to_html(const Findings& findings) {
+  const Result& result = findings.result;
+  const std::string& name = findings.signature.name;
+  return fmt::format(
+      R"(<!DOCTYPE html>
+<html lang='en'><head><meta charset='utf-8'/>
+<meta name='viewport' content='width=device-width, initial-scale=1'/>
+<meta http-equiv='Content-Security-Policy'
+ content="default-src 'none'; style-src 'unsafe-inline'; img-src data:"/>
+<link rel='icon' href='data:,'/>
+<title>{name} · saltus {command}</title>
+<style>
+{css}</style></head>
+<body><main>
+<header><p class='command'>saltus {command} {case_name}</p><h1>{name}</h1>{description}</header>
+{sections}</main></body></html>
+)",
+      fmt::arg("name", escape_html(name.empty() ? result.case_name : name)),
+      fmt::arg("command", escape_html(result.command)),
+      fmt::arg("case_name", escape_html(result.case_name)),
+      fmt::arg("description", note(findings.signature.description)), fmt::arg("css", report_css),
+      fmt::arg("sections", sections(findings)));
+}
+
+}  // namespace saltus::report

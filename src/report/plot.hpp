@@ -1,0 +1,42 @@
+// Plots as inline SVG, whose size does not grow with the number of points. report.css styles them.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "report/axis.hpp"
+
+namespace saltus::report {
+
+/// `x` never decreases. Values that are not finite are left out, and break a line.
+struct Series {
+  enum class Style { line, measured, points };
+  Style style = Style::line;
+  std::span<const double> x;
+  std::span<const double> y;
+};
+
+struct Panel {
+  Axis y;
+  std::string label;
+  std::vector<Series> series;
+};
+
+struct Plot {
+  std::string title;  ///< For screen readers.
+  Axis x;
+  std::string x_label;
+  Panel main;
+  std::optional<Panel> residuals;  ///< A strip below, with a line at zero.
+  std::vector<double> events;
+  std::optional<double> end;  ///< Where a run that did not finish stopped.
+};
+
+/// A series with more points than this is thinned, keeping the extremes at every position.
+constexpr std::size_t most_points = 1000;
+
+std::string to_svg(const Plot& plot);
+
+}  // namespace saltus::report

@@ -1,0 +1,75 @@
+#include "report/staged_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <random>
+#include <system_error>
+#include <utility>
+
+#include "saltus/base/error.hpp"
+
+namespace saltus::report {
+
+StagedFile::StagedFile(std::filesystem::path target) : target_(std::move(target)) {
+  constexpr mode_t mode = 0666;
+  std::random_device random;
+  temporary_ = target_.parent_path() /
+               fmt::format(".{}.{:08x}{:08x}", target_.filename().string(), random(), random());
+#ifdef O_TMPFILE
+  // Naming the file later goes through /proc. Not every file system has unnamed files.
+  if (::access("/proc/self/fd", X_OK) == 0) {
+    descriptor_ = ::open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+    if (descriptor_ >= 0) return;
+  }
+#endif
+  descriptor_ = ::open(temporary_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
+  if (descriptor_ < 0) fail_with_errno();
+  named_ = true;
+}
+
+StagedFile::~StagedFile() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+  if (named_) ::unlink(temporary_.c_str());
+}
+
+void StagedFile::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(written));
+    } else if (errno != EINTR) {
+      fail_with_errno();
+    }
+  }
+}
+
+void StagedFile::seal() {
+  if (!named_) {
+    const std::string source = fmt::format("/proc/self/fd/{}", descriptor_);
+    if (::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+      fail_with_errno();
+    }
+    named_ = true;
+  }
+  // Network file systems report a full disk only here.
+  if (::close(std::exchange(descriptor_, -1)) != 0 && errno != EINTR) fail_with_errno();
+}
+
+void StagedFile::publish() {
+  if (::rename(temporary_.c_str(), target_.c_str()) != 0) fail_with_errno();
+  named_ = false;
+}
+
+void StagedFile::fail(std::string_view cause) const {
+  throw InputError({target_.string()},
+                   fmt::format("cannot be written: {}; make room or grant access there, or choose "
+                               "another folder with --out",
+                               cause));
+}
+
+void StagedFile::fail_with_errno() const { fail(std::generic_category().message(errno)); }
+
+}  // namespace saltus::report

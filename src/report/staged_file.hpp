@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace saltus::report {
+
+/// A file that nobody sees until `publish`. Where the system allows, it has no name until it is
+/// complete, so not even a killed process leaves a part of it. Methods throw InputError.
+class StagedFile {
+ public:
+  explicit StagedFile(std::filesystem::path target);
+  StagedFile(const StagedFile&) = delete;
+  StagedFile& operator=(const StagedFile&) = delete;
+  ~StagedFile();
+
+  void write(std::string_view bytes);
+  /// Does all that may fail for want of space.
+  void seal();
+  /// Replaces the target in one step.
+  void publish();
+
+  [[noreturn]] void fail(std::string_view cause) const;
+
+ private:
+  [[noreturn]] void fail_with_errno() const;
+
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;
+  int descriptor_ = -1;
+  bool named_ = false;
+};
+
+}  // namespace saltus::report

@@ -1,0 +1,235 @@
+#include "report/tables.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "report/format.hpp"
+
+namespace saltus::report {
+namespace {
+
+constexpr auto name = Column::Kind::name;
+constexpr auto text = Column::Kind::text;
+constexpr auto alert = Column::Kind::alert;
+
+std::string only_if(bool wanted, const std::string& cell) { return wanted ? cell : std::string(); }
+
+std::string experiment_cell(const Findings& findings, std::size_t experiment) {
+  return findings.several_experiments() ? findings.experiment_names[experiment] : std::string();
+}
+
+std::string bounds_cell(const ParameterFinding& parameter) {
+  const bool low = std::isfinite(parameter.min);
+  const bool high = std::isfinite(parameter.max);
+  if (low && high) return number(parameter.min) + " to " + number(parameter.max);
+  if (low) return "≥ " + number(parameter.min);
+  return high ? "≤ " + number(parameter.max) : "";
+}
+
+std::string interval_cell(const ParameterFinding& parameter) {
+  if (!parameter.profile) return {};
+  const auto& [lower, upper] = *parameter.profile;
+  if (lower && upper) {
+    // The nearer end sets the digits: a profile can be very lopsided.
+    const double near = std::min(parameter.value - *lower, *upper - parameter.value);
+    const Precision precision(parameter.value, (near > 0 ? near : *upper - *lower) / 2);
+    return precision(*lower) + " to " + precision(*upper);
+  }
+  if (lower) return "above " + number(*lower);
+  return upper ? "below " + number(*upper) : "no limit";
+}
+
+/// The correlation of each residual with the next, about zero. Independent noise gives about 0.
+std::string serial_correlation_cell(const std::vector<double>& residuals, double rms) {
+  constexpr std::size_t fewest = 8;
+  if (residuals.size() < fewest || !(rms > 0) || !std::isfinite(rms)) return {};
+  double sum = 0;
+  for (std::size_t i = 1; i < residuals.size(); ++i) {
+    sum += (residuals[i] / rms) * (residuals[i - 1] / rms);
+  }
+  return fmt::format("{:.2f}", sum / static_cast<double>(residuals.size()));
+}
+
+}  // namespace
+
+Table parameter_table(const Findings& findings, Detail detail, std::size_t limit) {
+  const bool full = detail == Detail::full;
+  const bool fitted = findings.fitted();
+  Table table{{{"Parameter", name},
+               {findings.result.fit && !fitted ? "Start" : "Value"},
+               {"Std. error"},
+               {"Unit", text},
+               {number(100 * findings.result.confidence) + "% interval"},
+               {"Note", alert},
+               {"Start"},
+               {"Bounds"},
+               {"Gradient"},
+               {"Description", text}}};
+  for (const ParameterFinding& parameter : findings.parameters) {
+    std::string value = number(parameter.value, fitted ? 6 : 10);
+    std::string error;
+    if (parameter.std_error) {
+      const Precision precision(parameter.value, *parameter.std_error);
+      value = precision(parameter.value);
+      const bool tiny = *parameter.std_error <= 1e-11 * std::abs(parameter.value);
+      error = "± " + (tiny ? number(*parameter.std_error, 2) : precision(*parameter.std_error));
+    }
+    const bool show_gradient = parameter.gradient && (full || !fitted);
+    table.add(limit, {parameter.label, value, error, parameter.unit, interval_cell(parameter),
+                      parameter.flags(), only_if(fitted, number(parameter.start)),
+                      only_if(full, bounds_cell(parameter)),
+                      show_gradient ? number(*parameter.gradient, fitted ? 2 : 10) : "",
+                      only_if(full, parameter.description)});
+  }
+  return table;
+}
+
+Table residual_table(const Findings& findings, std::size_t limit) {
+  Table table{{{"Output", name},
+               {"Experiment", text},
+               {"Points"},
+               {"RMS"},
+               {"Mean"},
+               {"Largest"},
+               {"Unit", text},
+               {"Largest at"},
+               {"Serial correlation"}}};
+  for (const Comparison& comparison : findings.comparisons) {
+    const std::vector<double>& residuals = comparison.residual;
+    if (residuals.empty()) continue;
+    const march::Variable& output = findings.signature.outputs[comparison.output];
+    const double rms = root_mean_square(residuals);
+    const double mean = std::accumulate(residuals.begin(), residuals.end(), 0.0) /
+                        static_cast<double>(residuals.size());
+    const auto worst =
+        std::ranges::max_element(residuals, {}, [](double r) { return std::abs(r); });
+    table.add(limit,
+              {output.name, experiment_cell(findings, comparison.experiment),
+               std::to_string(residuals.size()), number(rms, 4), number(mean, 4), number(*worst, 4),
+               output.unit, number(comparison.time[worst - residuals.begin()], 10),
+               serial_correlation_cell(residuals, rms)});
+  }
+  return table;
+}
+
+Table final_table(const Findings& findings, Detail detail, std::size_t limit) {
+  Table table{{{"Output", name},
+               {"Experiment", text},
+               {"Final value"},
+               {"Unit", text},
+               {"Description", text}}};
+  for (const std::size_t i : findings.outputs) {
+    const march::Variable& output = findings.signature.outputs[i];
+    for (std::size_t e = 0; e < findings.runs.size(); ++e) {
+      if (findings.runs[e].final.empty()) continue;
+      table.add(limit, {output.name, experiment_cell(findings, e),
+                        number(findings.runs[e].final[i], detail == Detail::full ? 10 : 8),
+                        output.unit, only_if(detail == Detail::full, output.description)});
+    }
+  }
+  return table;
+}
+
+Table event_table(const Findings& findings, std::size_t limit) {
+  Table table{{{"Experiment", text}, {"Event"}, {"Time"}, {"Since the last"}, {"Cause", name}}};
+  // The last events show chatter, or what led to a failure, so they are kept too.
+  const std::size_t tail = limit / 4;
+  std::size_t seen = 0;
+  for (std::size_t e = 0; e < findings.runs.size(); ++e) {
+    const std::vector<march::Event>& events = findings.runs[e].events;
+    for (std::size_t i = 0; i < events.size(); ++i, ++seen) {
+      if (seen >= limit - tail && seen + tail < findings.event_count) {
+        if (table.left_out++ == 0) table.rows.push_back({"", "⋮", "", "", ""});
+        continue;
+      }
+      table.rows.push_back(
+          {experiment_cell(findings, e), std::to_string(i + 1), number(events[i].time, 12),
+           i > 0 ? number(events[i].time - events[i - 1].time) : "", events[i].cause});
+    }
+  }
+  return table;
+}
+
+Table start_table(const Findings& findings, std::size_t limit) {
+  constexpr std::size_t most_parameters = 8;
+  const std::vector<fit::Start>& starts = findings.result.fit->starts;
+  const std::size_t shown =
+      findings.parameters.size() <= most_parameters ? findings.parameters.size() : 0;
+  Table table{{{"Start"}, {"Outcome", text}, {"Objective"}}};
+  for (std::size_t i = 0; i < shown; ++i) table.columns.push_back({findings.parameters[i].label});
+
+  std::vector<std::size_t> order(starts.size());
+  std::iota(order.begin(), order.end(), std::size_t{0});
+  std::ranges::stable_sort(order, {},
+                           [&](std::size_t s) { return starts[s].objective.value_or(HUGE_VAL); });
+  for (const std::size_t s : order) {
+    const fit::Start& start = starts[s];
+    std::vector<std::string> row{std::to_string(s + 1), std::string(name_of(start.outcome)),
+                                 start.objective ? number(*start.objective, 8) : ""};
+    for (std::size_t i = 0; i < shown; ++i) {
+      row.push_back(start.objective && i < start.values.size() ? number(start.values[i], 4) : "");
+    }
+    table.add(limit, std::move(row));
+  }
+  return table;
+}
+
+Table strongest_correlations(const Findings& findings, std::size_t limit) {
+  const std::vector<double>& matrix = findings.result.fit->correlation;
+  const std::size_t count = findings.parameters.size();
+  std::vector<std::size_t> pairs;
+  for (std::size_t k = 0; k < matrix.size(); ++k) {
+    if (k / count < k % count && std::isfinite(matrix[k])) pairs.push_back(k);
+  }
+  std::ranges::stable_sort(pairs, {}, [&](std::size_t k) { return -std::abs(matrix[k]); });
+  Table table{{{"Parameter", name}, {"With", name}, {"Correlation"}}};
+  for (const std::size_t k : pairs) {
+    table.add(limit, {findings.parameters[k / count].label, findings.parameters[k % count].label,
+                      fmt::format("{:.4f}", matrix[k])});
+  }
+  return table;
+}
+
+Table derivative_check_table(const Check& check, std::size_t limit) {
+  Table table{{{"Parameter", name},
+               {"Tangent"},
+               {"Adjoint"},
+               {"Finite difference"},
+               {"Its error"},
+               {"Verdict", alert}}};
+  std::vector<DerivativeCheck> rows = check.derivatives;
+  if (rows.size() > limit) std::ranges::stable_sort(rows, {}, &DerivativeCheck::agrees);
+  for (const DerivativeCheck& row : rows) {
+    table.add(limit, {row.name, number(row.tangent, 10), number(row.adjoint, 10),
+                      row.difference ? number(*row.difference, 10) : "not available",
+                      only_if(row.difference.has_value(), number(row.difference_error, 2)),
+                      only_if(!row.agrees, "disagree")});
+  }
+  return table;
+}
+
+Table step_check_table(const Check& check, std::size_t limit) {
+  Table table{{{"Quantity", name},
+               {"Value"},
+               {check.refinement.empty() ? "Refined" : "With " + check.refinement},
+               {"Change"},
+               {"Relative"}}};
+  for (const StepCheck& row : check.step_errors) {
+    table.add(limit, {row.name, number(row.value, 10), number(row.refined, 10),
+                      number(std::abs(row.value - row.refined), 2),
+                      number(relative_difference(row.value, row.refined), 2)});
+  }
+  return table;
+}
+
+std::string describe_unidentifiable(const std::vector<std::string>& group) {
+  if (group.size() < 2) return fmt::format("The data do not determine {}.", fmt::join(group, ""));
+  return fmt::format("The data cannot separate {} and {}: at most a combination of them is fixed.",
+                     fmt::join(group.begin(), group.end() - 1, ", "), group.back());
+}
+
+}  // namespace saltus::report

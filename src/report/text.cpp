@@ -1,0 +1,86 @@
+// The summary for the terminal.
+#include <fmt/format.h>
+
+#include "report/findings.hpp"
+#include "report/format.hpp"
+#include "report/tables.hpp"
+#include "report/write.hpp"
+
+namespace saltus::report {
+namespace {
+
+constexpr std::size_t most_parameters = 40;
+constexpr std::size_t most_outputs = 12;
+
+Table misfit_table(const Findings& findings) {
+  Table table{
+      {{"Output", Column::Kind::name}, {"RMS residual"}, {"Unit", Column::Kind::text}, {"Points"}}};
+  for (const Misfit& misfit : findings.misfits()) {
+    const march::Variable& output = findings.signature.outputs[misfit.output];
+    table.add(most_outputs,
+              {output.name, number(misfit.rms, 4), output.unit, std::to_string(misfit.points)});
+  }
+  return table;
+}
+
+std::string effort(const Findings& findings) {
+  const Result& result = findings.result;
+  std::vector<std::string> parts;
+  if (const auto& fit = result.fit) {
+    if (!fit->history.empty()) parts.push_back(counted(fit->history.size() - 1, "iteration"));
+    if (fit->starts.size() > 1) parts.push_back("best of " + counted(fit->starts.size(), "start"));
+    parts.push_back(counted(fit->evaluations, "evaluation"));
+  } else if (!findings.runs.empty()) {
+    if (findings.several_experiments()) {
+      parts.push_back(counted(findings.runs.size(), "experiment"));
+    } else if (!findings.signature.timeless) {
+      parts.push_back("reached time " + number(findings.runs.front().end_time, 10));
+    }
+    parts.push_back(counted(findings.steps.count, "step") +
+                    (findings.method.empty() ? "" : " (" + printable(findings.method) + ")"));
+    if (findings.event_count > 0) parts.push_back(counted(findings.event_count, "event"));
+    if (findings.has_gradient() && !result.check) {
+      parts.push_back(fmt::format("{} mode", name_of(result.evaluation.derivative)));
+    }
+  }
+  const Seconds& seconds = result.seconds;
+  parts.push_back(fmt::format("{:.3f} s", seconds.load + seconds.compile + seconds.solve));
+  return fmt::format("  {}\n", fmt::join(parts, ", "));
+}
+
+}  // namespace
+
+std::string to_text(const Result& result) {
+  const Findings findings(result);
+  const std::string& title =
+      findings.signature.name.empty() ? result.case_name : findings.signature.name;
+  std::string out = fmt::format("{}: {}.\n", printable(title), findings.verdict().headline);
+  out += effort(findings);
+  const auto paragraph = [&out](const std::string& text) {
+    if (!text.empty()) out += '\n' + text;
+  };
+
+  if (findings.objective) paragraph("  Objective  " + number(*findings.objective, 10) + '\n');
+  if (result.check) {
+    paragraph(derivative_check_table(*result.check, most_parameters).text());
+    paragraph(step_check_table(*result.check, most_parameters).text());
+    return out;
+  }
+  if (findings.fitted() || findings.has_gradient()) {
+    paragraph(parameter_table(findings, Detail::brief, most_parameters).text());
+  }
+  if (findings.fitted()) {
+    std::string groups;
+    for (const auto& group : result.fit->unidentifiable) {
+      groups += "  " + printable(describe_unidentifiable(group)) + '\n';
+    }
+    paragraph(groups);
+  }
+  paragraph(misfit_table(findings).text());
+  if (!result.fit && !findings.has_gradient()) {
+    paragraph(final_table(findings, Detail::brief, most_outputs).text());
+  }
+  return out;
+}
+
+}  // namespace saltus::report

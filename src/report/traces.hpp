@@ -1,0 +1,12 @@
+// The outputs over time, as files. Experiments follow one another.
+#pragma once
+
+#include "report/findings.hpp"
+#include "report/staged_file.hpp"
+
+namespace saltus::report {
+
+void write_csv(const Findings& findings, StagedFile& file);
+void write_netcdf(const Findings& findings, StagedFile& file);
+
+}  // namespace saltus::report

@@ -1,0 +1,77 @@
+#include "report/write.hpp"
+
+#include <system_error>
+
+#include "report/findings.hpp"
+#include "report/page.hpp"
+#include "report/staged_file.hpp"
+#include "report/traces.hpp"
+#include "saltus/base/error.hpp"
+
+namespace saltus::report {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void refuse(const fs::path& path, const std::string& cause) {
+  throw InputError({path.string()}, cause + "; choose another folder for the results with --out");
+}
+
+/// The folder itself, or the one in which it would be made.
+fs::path nearest_existing(const fs::path& folder) {
+  for (fs::path path = folder; !path.empty(); path = path.parent_path()) {
+    std::error_code error;
+    if (fs::symlink_status(path, error).type() == fs::file_type::not_found) continue;
+    if (error) refuse(folder, "cannot be reached: " + error.message());
+    return path;
+  }
+  return ".";
+}
+
+}  // namespace
+
+void require_writable(const fs::path& folder) {
+  if (folder.empty()) refuse(folder, "the name of the folder is empty");
+  // Making the folder and removing it again would race with runs that share its parent.
+  const fs::path existing = nearest_existing(folder);
+  std::error_code error;
+  if (!fs::is_directory(existing, error)) refuse(existing, "is not a folder");
+  for (const char* name : {"result.json", "trace.csv", "trace.nc", "report.html"}) {
+    if (fs::is_directory(fs::symlink_status(folder / name, error))) {
+      refuse(folder / name, "is a folder, where a result file belongs");
+    }
+  }
+  try {
+    StagedFile(existing / "result.json").write("{}");
+  } catch (const InputError& failure) {
+    throw InputError({folder.string()}, failure.message());
+  }
+}
+
+void write_files(const Result& result, const fs::path& folder) {
+  require_writable(folder);
+  std::error_code error;
+  const bool made = fs::create_directories(folder, error);
+  if (error) refuse(folder, "cannot be made: " + error.message());
+
+  try {
+    const Findings findings(result);
+    StagedFile csv(folder / "trace.csv");
+    write_csv(findings, csv);
+    StagedFile netcdf(folder / "trace.nc");
+    write_netcdf(findings, netcdf);
+    StagedFile page(folder / "report.html");
+    page.write(to_html(findings));
+    StagedFile json(folder / "result.json");
+    json.write(to_json(result));
+
+    // Nothing is replaced until all four are complete. A script may wait for result.json.
+    for (StagedFile* file : {&csv, &netcdf, &page, &json}) file->seal();
+    for (StagedFile* file : {&csv, &netcdf, &page, &json}) file->publish();
+  } catch (...) {
+    if (made) fs::remove(folder, error);
+    throw;
+  }
+}
+
+}  // namespace saltus::report

@@ -1,0 +1,78 @@
+#include "fit/dense.hpp"
+
+#include <Eigen/Householder>
+#include <Eigen/SVD>
+
+#include <algorithm>
+
+namespace saltus::fit {
+namespace {
+
+Eigen::Map<Eigen::MatrixXd> view(Matrix& a) {
+  return {a.data(), static_cast<Eigen::Index>(a.rows()), static_cast<Eigen::Index>(a.columns())};
+}
+
+}  // namespace
+
+Matrix Matrix::select(std::span<const std::size_t> indices) const {
+  Matrix part(rows_, indices.size());
+  for (std::size_t k = 0; k < indices.size(); ++k) {
+    std::ranges::copy(column(indices[k]), part.column(k).begin());
+  }
+  return part;
+}
+
+Vector Matrix::times(std::span<const double> x) const {
+  Vector product(rows_);
+  for (std::size_t j = 0; j < columns_; ++j) {
+    for (std::size_t i = 0; i < rows_; ++i) product[i] += (*this)(i, j) * x[j];
+  }
+  return product;
+}
+
+double norm(std::span<const double> x) {
+  double largest = 0;
+  for (const double entry : x) largest = std::max(largest, std::abs(entry));
+  if (largest == 0 || std::isinf(largest)) return largest;
+  double sum = 0;
+  for (const double entry : x) sum += square(entry / largest);
+  return largest * std::sqrt(sum);
+}
+
+Vector normalise_columns(Matrix& a) {
+  Vector lengths(a.columns());
+  for (std::size_t j = 0; j < a.columns(); ++j) {
+    lengths[j] = norm(a.column(j));
+    if (lengths[j] == 0) continue;
+    for (double& entry : a.column(j)) entry /= lengths[j];
+  }
+  return lengths;
+}
+
+Matrix square_factor(Matrix a) {
+  // Unit columns keep the reflections clear of overflow and underflow.
+  const Vector lengths = normalise_columns(a);
+  Eigen::MatrixXd work = view(a);
+  const Eigen::HouseholderQR<Eigen::Ref<Eigen::MatrixXd>> in_place(work);
+  Matrix factor(a.columns(), a.columns());
+  for (std::size_t j = 0; j < a.columns(); ++j) {
+    for (std::size_t i = 0; i <= j && i < a.rows(); ++i) {
+      factor(i, j) = lengths[j] * work(static_cast<Eigen::Index>(i), static_cast<Eigen::Index>(j));
+    }
+  }
+  return factor;
+}
+
+Spectrum decompose(Matrix a) {
+  if (a.columns() == 0) return {};
+  if (a.rows() != a.columns()) a = square_factor(std::move(a));
+  const Eigen::JacobiSVD<Eigen::MatrixXd, Eigen::NoQRPreconditioner> svd(view(a),
+                                                                         Eigen::ComputeFullV);
+  Spectrum spectrum{Vector(a.columns()), Matrix(a.columns(), a.columns())};
+  if (svd.info() != Eigen::Success) return spectrum;
+  std::copy_n(svd.singularValues().data(), a.columns(), spectrum.values.begin());
+  view(spectrum.directions) = svd.matrixV();
+  return spectrum;
+}
+
+}  // namespace saltus::fit

@@ -1,0 +1,159 @@
+#include "fit/search.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace saltus::fit {
+namespace {
+
+march::Derivative derivative_for(Method method) {
+  return method == Method::least_squares ? march::Derivative::tangent : march::Derivative::cheapest;
+}
+
+/// Shifts the chosen parameters a little, each by a different share so as to break symmetries.
+Vector nudged(Vector values, const std::vector<bool>& chosen, const Box& box, double share) {
+  for (std::size_t j = 0; j < values.size(); ++j) {
+    if (!chosen[j]) continue;
+    const double size =
+        std::min(values[j] != 0 ? std::abs(values[j]) : 1, box.upper[j] - box.lower[j]);
+    const double change = share * size * (1 + std::fmod(0.618 * static_cast<double>(j), 1));
+    values[j] += box.room(j, values[j], 1) >= change ? change : -change;
+  }
+  return values;
+}
+
+/// A start such as k = 0 in sqrt(k) has a value but no derivative. A point beside it will do.
+void begin(Objective& objective, const Vector& start, const SearchOptions& options,
+           SearchResult& result) {
+  const march::Derivative derivative = derivative_for(options.method);
+  result.best = objective.at(start, derivative);
+  if (result.best) return;
+  result.reason = objective.failure();
+  if (!objective.at(start, march::Derivative::none)) return;
+  const std::vector<bool> all(start.size(), true);
+  result.best = objective.at(nudged(start, all, options.box, 1e-4), derivative);
+}
+
+std::string stall_reason(const Search& search, Verdict verdict) {
+  if (search.exhausted()) {
+    return fmt::format(
+        "No minimum was reached in {} iterations; allow more, or start from the values found.",
+        search.iterations());
+  }
+  if (verdict == Verdict::blocked) {
+    return fmt::format(
+        "The objective still falls, but the points beyond cannot be simulated ({}); set bounds "
+        "that keep the parameters where the model holds.",
+        search.objective().failure());
+  }
+  return "The gradient is not zero, yet no step along it lowers the objective. The objective may "
+         "jump here, or be noisy; tighten the model's tolerances, or try more starts.";
+}
+
+void run(Objective& objective, const SearchOptions& options, SearchResult& result) {
+  Search search(objective, options, result);
+  const std::unique_ptr<Descent> descent =
+      options.method == Method::least_squares ? least_squares(search) : lbfgsb(search);
+  result.outcome = Outcome::converged;
+  result.reason = "No step can lower the objective by a meaningful amount.";
+  Verdict verdict = Verdict::unknown;
+  // Every further round has taken an iteration, so the limit on those ends this loop.
+  for (bool progress = true; progress;) {
+    const double before = search.point().objective;
+    const bool converged = descent->descend();
+    result.resolution = objective.worst_noise(search.point());
+    if (converged) return;
+    if (search.exhausted()) break;
+
+    const LocalModel model = descent->local_model();
+    result.resolution = model.tolerance;
+    const double descended = search.point().objective;
+    verdict = settle(search, model);
+    // After a real move the model is out of date, and so is a verdict that rests on it.
+    const bool moved = descended - search.point().objective > model.tolerance;
+    if (!moved && (verdict == Verdict::minimum || verdict == Verdict::kink)) {
+      result.on_kink = verdict == Verdict::kink;
+      return;
+    }
+    progress = before - search.point().objective > model.tolerance;
+  }
+  result.outcome = Outcome::stalled;
+  result.reason = stall_reason(search, verdict);
+}
+
+/// A slope of exactly zero may be a saddle or a peak, as for a * b at a = b = 0.
+void leave_saddle(Objective& objective, const SearchOptions& options, SearchResult& result) {
+  const Point& point = *result.best;
+  if (options.method == Method::least_squares && point.objective <= point.noise) return;
+  std::vector<bool> level(point.values.size());
+  for (std::size_t j = 0; j < level.size(); ++j) {
+    level[j] = point.gradient[j] == 0 && !options.box.fixed(j);
+  }
+  if (std::ranges::count(level, true) == 0) return;
+  SearchResult beside;
+  beside.best =
+      objective.at(nudged(point.values, level, options.box, 1e-2), derivative_for(options.method));
+  if (!beside.best) return;
+  bool sloping = false;
+  for (std::size_t j = 0; j < level.size(); ++j) {
+    sloping = sloping || (level[j] && beside.best->gradient[j] != 0);
+  }
+  if (!sloping) return;
+  beside.history = result.history;
+  run(objective, options, beside);
+  if (beside.best->objective < point.objective - result.resolution) result = std::move(beside);
+}
+
+}  // namespace
+
+Search::Search(Objective& objective, const SearchOptions& options, SearchResult& result)
+    : objective_(objective), options_(options), result_(result), typical_(result.best->values) {
+  result.avoided.resize(typical_.size());
+  for (std::size_t j = 0; j < typical_.size(); ++j) {
+    typical_[j] = std::max(std::abs(typical_[j]), std::abs(objective.problem().free[j].value));
+  }
+}
+
+std::optional<Point> Search::evaluate(const Vector& values) {
+  return objective_.at(values, derivative_for(options_.method));
+}
+
+void Search::accept(Point point) {
+  result_.history.push_back(point.objective);
+  result_.best = std::move(point);
+  if (options_.report) options_.report(iterations(), result_.history.back());
+}
+
+double Search::magnitude(std::size_t j) const {
+  return std::max(std::abs(point().values[j]), typical_[j]);
+}
+
+bool Search::blame_bounds(const Vector& values) {
+  bool blamed = false;
+  for (std::size_t j = 0; j < values.size(); ++j) {
+    if (box().on_bound(j, values[j]) && values[j] != point().values[j] && !result_.avoided[j]) {
+      result_.avoided[j] = true;
+      blamed = true;
+    }
+  }
+  return blamed;
+}
+
+SearchResult minimise(Objective& objective, const Vector& start, const SearchOptions& options) {
+  SearchResult result;
+  try {
+    begin(objective, start, options, result);
+    if (!result.best) return result;
+    result.history = {result.best->objective};
+    if (options.report) options.report(0, result.best->objective);
+    run(objective, options, result);
+    if (result.outcome == Outcome::converged) leave_saddle(objective, options, result);
+  } catch (const Interrupted&) {
+    result.outcome = Outcome::interrupted;
+  }
+  return result;
+}
+
+}  // namespace saltus::fit

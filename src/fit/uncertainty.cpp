@@ -1,0 +1,163 @@
+#include "fit/uncertainty.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "fit/identify.hpp"
+
+namespace saltus::fit {
+namespace {
+
+/// Beyond this, the dense decompositions would take minutes.
+constexpr std::size_t most_parameters = 500;
+
+/// A square root of the objective's curvature. Columns that are only numerical error are zero.
+Matrix curvature_factor(Objective& objective, const Point& best, const Vector& weights) {
+  const std::size_t n = best.values.size();
+  const Box box = bounds_of(objective.problem());
+  Matrix weighted(weights.size(), n);
+  for (std::size_t j = 0; j < n; ++j) {
+    if (box.fixed(j)) continue;
+    const double size =
+        std::max(std::abs(best.values[j]), std::abs(objective.problem().free[j].value));
+    const bool clear = influence(best, j) * size > objective.accuracy();
+    if (!clear && visible_change(objective, box, best, j) == 0) continue;
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+      weighted(i, j) = std::sqrt(weights[i]) * best.jacobian[i * n + j];
+    }
+  }
+  return square_factor(std::move(weighted));
+}
+
+void report_groups(const Identification& found, const std::vector<std::size_t>& columns,
+                   std::vector<bool>& determined, Summary& summary) {
+  for (const std::vector<std::size_t>& group : found.groups) {
+    std::vector<std::string> names;
+    for (const std::size_t k : group) {
+      determined[columns[k]] = false;
+      names.push_back(summary.estimates[columns[k]].name);
+    }
+    summary.warnings.push_back(
+        names.size() == 1
+            ? fmt::format("The data do not determine {}: near this value it has no effect on the "
+                          "fit. Fix it, or measure something that it affects.",
+                          names[0])
+            : fmt::format("The data cannot separate {}: they can change together without changing "
+                          "the fit. Fix one of them, or add an experiment that tells them apart.",
+                          fmt::join(names, ", ")));
+    summary.unidentifiable.push_back(std::move(names));
+  }
+}
+
+void warn_of_weak_parameters(const march::Problem& problem, const Point& best, Summary& summary) {
+  std::vector<std::string> names;
+  for (std::size_t j = 0; j < summary.estimates.size(); ++j) {
+    const Estimate& estimate = summary.estimates[j];
+    if (!estimate.std_error) continue;
+    // A value near 0 can be well determined, so the start and the effect give sizes too.
+    const march::FreeParameter& parameter = problem.free[j];
+    const double size =
+        std::max(std::abs(estimate.value),
+                 parameter.value != 0 ? std::abs(parameter.value) : 1 / influence(best, j));
+    if (*estimate.std_error > std::min(size, (parameter.max - parameter.min) / 2)) {
+      names.push_back(estimate.name);
+    }
+  }
+  if (names.empty()) return;
+  summary.warnings.push_back(fmt::format(
+      "The data hardly determine {}: the standard error exceeds the value, or half the allowed "
+      "range, and is itself unreliable. Profile intervals say more.",
+      fmt::join(names, ", ")));
+}
+
+void warn_of_residuals(const Objective& objective, const Point& best, const Options& options,
+                       std::size_t freedom, Summary& summary) {
+  if (options.absolute_sigma && freedom > 0 && contradicts_sigma(*summary.noise_scale, freedom)) {
+    summary.warnings.push_back(fmt::format(
+        "The residuals are {:.3g} times as large as the given sigma, so the standard errors are "
+        "too small. Check sigma and the model.",
+        *summary.noise_scale));
+  }
+  if (best.objective <= objective.worst_noise(best)) return;
+  const double serial = serial_correlation(objective, best.residuals);
+  if (serial > std::max(0.5, 4 / std::sqrt(static_cast<double>(best.residuals.size())))) {
+    summary.warnings.push_back(fmt::format(
+        "Successive residuals are correlated ({:.2f}), as when the model misses part of the "
+        "behaviour. Standard errors and intervals assume independent noise, so they are too "
+        "narrow, by a factor of roughly {:.2g}.",
+        serial, std::sqrt((1 + serial) / (1 - serial))));
+  }
+}
+
+}  // namespace
+
+std::optional<Noise> add_uncertainty(Objective& objective, Point best, const Options& options,
+                                     Summary& summary) {
+  const march::Problem& problem = objective.problem();
+  const std::size_t n = best.values.size();
+  const auto give_up = [&](const std::string& cause) {
+    summary.warnings.push_back(fmt::format("There are no standard errors{}: {}.",
+                                           options.profile ? " or intervals" : "", cause));
+    return std::nullopt;
+  };
+  if (n > most_parameters) {
+    return give_up(fmt::format("they are found for at most {} free parameters", most_parameters));
+  }
+  if (best.jacobian.empty()) {
+    std::optional<Point> again = objective.at(best.values, march::Derivative::tangent);
+    if (!again) return give_up(objective.failure());
+    best = std::move(*again);
+  }
+  const Vector weights = curvature_weights(problem.loss, best.residuals);
+  if (norm(weights) == 0) {
+    return give_up("the residuals lie beyond the scale of the loss; raise that scale, or sigma");
+  }
+  const Matrix factor = curvature_factor(objective, best, weights);
+
+  // Groups include parameters at a bound: a bound that stops one factor of a product does not
+  // make the other one known.
+  std::vector<std::size_t> varied;
+  std::vector<std::size_t> inside;
+  for (std::size_t j = 0; j < n; ++j) {
+    if (problem.free[j].min < problem.free[j].max) varied.push_back(j);
+    if (!summary.estimates[j].at_bound) inside.push_back(j);
+  }
+  Identification found = identify(factor.select(varied), objective.rank_threshold());
+  std::vector<bool> determined(n, true);
+  report_groups(found, varied, determined, summary);
+  if (inside != varied) found = identify(factor.select(inside), objective.rank_threshold());
+
+  const std::size_t freedom = best.residuals.size() - found.rank;
+  if (freedom > 0) summary.noise_scale = residual_scale(problem.loss, best.residuals, freedom);
+  if (freedom == 0 && !options.absolute_sigma) {
+    return give_up(
+        "the parameters use up every measurement, so none is left to estimate the noise from; add "
+        "data, or declare the sigmas absolute");
+  }
+  const Noise noise = options.absolute_sigma
+                          ? known_noise(problem.loss)
+                          : estimated_noise(problem.loss, best.residuals, freedom);
+
+  summary.correlation.assign(n * n, std::numeric_limits<double>::quiet_NaN());
+  const auto spread = [&](std::size_t k) { return std::sqrt(found.inverse(k, k)); };
+  for (std::size_t a = 0; a < inside.size(); ++a) {
+    if (!determined[inside[a]]) continue;
+    summary.estimates[inside[a]].std_error = std::sqrt(noise.dispersion) * spread(a);
+    for (std::size_t b = 0; b <= a; ++b) {
+      if (!determined[inside[b]]) continue;
+      const double correlation =
+          a == b ? 1 : std::clamp(found.inverse(a, b) / spread(a) / spread(b), -1.0, 1.0);
+      summary.correlation[inside[a] * n + inside[b]] = correlation;
+      summary.correlation[inside[b] * n + inside[a]] = correlation;
+    }
+  }
+  warn_of_weak_parameters(problem, best, summary);
+  warn_of_residuals(objective, best, options, freedom, summary);
+  return noise;
+}
+
+}  // namespace saltus::fit

@@ -61,14 +61,14 @@ Expr partial(Graph& graph, Expr e, int k) {
       return negative(one);
     case Op::abs:
       return graph.apply(Op::sign, a);
-    case Op::sqrt:  // The root of -0 is -0, and the slope there is still positive.
+    case Op::sqrt:  // Here and for logarithms, abs keeps the slope at -0 positive.
       return graph.div(graph.constant(0.5), graph.apply(Op::abs, e));
     case Op::exp:
       return e;
     case Op::log:
-      return graph.div(one, a);
+      return graph.div(one, graph.apply(Op::abs, a));
     case Op::log10:
-      return graph.div(graph.constant(std::numbers::log10e), a);
+      return graph.div(graph.constant(std::numbers::log10e), graph.apply(Op::abs, a));
     case Op::sin:
       return graph.apply(Op::cos, a);
     case Op::cos:
@@ -87,8 +87,10 @@ Expr partial(Graph& graph, Expr e, int k) {
       return graph.apply(Op::cosh, a);
     case Op::cosh:
       return graph.apply(Op::sinh, a);
-    case Op::tanh:
-      return graph.sub(one, graph.mul(e, e));
+    case Op::tanh: {  // 1 - tanh^2 would cancel far out.
+      const Expr secant = graph.div(one, graph.apply(Op::cosh, a));
+      return graph.mul(secant, secant);
+    }
     case Op::add:
       return one;
     case Op::sub:
@@ -105,7 +107,8 @@ Expr partial(Graph& graph, Expr e, int k) {
       return graph.apply(Op::strong_mul, e, graph.apply(Op::log, a));
     case Op::atan2: {
       const Expr radius = graph.apply(Op::hypot, a, b);
-      const Expr slope = graph.div(graph.div(k == 0 ? b : a, radius), radius);
+      const Expr slope =
+          graph.select(radius, graph.div(graph.div(k == 0 ? b : a, radius), radius), zero);
       return k == 0 ? slope : negative(slope);
     }
     case Op::hypot:  // Flat at the origin, like abs.

@@ -1,0 +1,50 @@
+// Syntax tree to FlatModel. Every stage takes linear time and throws InputError.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "modelica/flat_model.hpp"
+
+namespace saltus::modelica {
+
+/// Runs the stages below, in their order.
+FlatModel analyse(Tree tree, const Class& syntax, std::vector<FlatModel::Extra> extras);
+
+/// Makes the variables, with their attributes and the bindings of parameters.
+void declare_variables(FlatModel& model, const Class& syntax);
+
+/// Replaces names and calls by what they refer to. What stands in der() becomes a state.
+void resolve_names(FlatModel& model, const Class& syntax);
+
+/// Gives each unknown its one equation, and collects resets, assertions and endings.
+void match_equations(FlatModel& model, const Class& syntax);
+
+/// Turns initial equations into start values.
+void match_initial_equations(FlatModel& model, const Class& syntax);
+
+/// Fills in `order`, or names the members of an algebraic loop.
+void sort_nodes(FlatModel& model);
+
+/// Fills in `facts`.
+void check_types(FlatModel& model);
+
+/// Names the members of a loop that closes only at events, through a discrete variable.
+void check_event_loops(FlatModel& model);
+
+// Shared by the stages.
+
+/// A name with its first part replaced by what it imports, if anything.
+std::string expand_imports(const std::string& name, const Class& syntax);
+
+/// Records a call of assert() that counts while `active` is true; no_node means always.
+void add_assertion(FlatModel& model, NodeId call, NodeId active, Context context);
+
+/// "'x'", or "der(x)" for a state: what its equation gives.
+std::string unknown_name(const Variable& variable);
+
+/// "a", "a and b", "a, b and c"; a long list is cut short.
+std::string join_names(std::span<const std::string> names);
+
+}  // namespace saltus::modelica

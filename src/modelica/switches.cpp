@@ -1,0 +1,127 @@
+#include "modelica/switches.hpp"
+
+namespace saltus::modelica {
+
+using expr::Expr;
+using expr::Op;
+
+Switches::Switches(Draft& draft, ode::System& system)
+    : draft_(draft),
+      graph_(draft.graph()),
+      system_(system),
+      time_(draft.symbol(system.time)),
+      initial_(draft.symbol(system.initial)) {
+  draft_.define(initial_, Frame::start, graph_.constant(1));
+}
+
+Switches::Memory Switches::hold(std::string name, bool real) {
+  const Expr symbol = system_.graph.symbol();
+  held_.push_back({std::move(name), real, symbol});
+  return {held_.size() - 1, draft_.symbol(symbol), draft_.symbol(symbol)};
+}
+
+void Switches::set(const Memory& memory, Expr start, Expr next) {
+  held_[memory.index].start = start;
+  held_[memory.index].next = next;
+  draft_.define(memory.pre, Frame::start, start);
+  draft_.define(memory.now, Frame::start, next);
+  draft_.define(memory.now, Frame::pass, next);
+}
+
+Expr Switches::frozen(Expr value) {
+  const Expr result = draft_.symbol();
+  for (const Frame frame : {Frame::flow, Frame::before, Frame::start}) {
+    draft_.define(result, frame, value);
+  }
+  draft_.define(result, Frame::pass, value, Frame::flow);
+  return result;
+}
+
+Expr Switches::relation(Expr left, Expr right, bool strict, const Origin& origin) {
+  const auto [entry, added] = known_relations_.try_emplace({left.id, right.id, strict});
+  if (!added) return entry->second;
+  const Expr symbol = system_.graph.symbol();
+  const Expr copy = system_.graph.symbol();
+  const Expr truth = draft_.symbol(symbol);
+  const Expr literal = graph_.apply(strict ? Op::less : Op::less_equal, right, left);
+  // If this pass changes a discrete value in it, the stored truth is out of date already.
+  const Expr left_unmoved = graph_.apply(Op::equal, left, frozen(left));
+  const Expr right_unmoved = graph_.apply(Op::equal, right, frozen(right));
+  const Expr unmoved = graph_.apply(Op::logical_and, left_unmoved, right_unmoved);
+  draft_.define(truth, Frame::pass, graph_.select(unmoved, draft_.symbol(symbol), literal));
+  draft_.define(truth, Frame::start, literal);
+  draft_.fix(truth, Frame::before, copy);
+  relations_.push_back({origin, symbol, copy, truth, left, right, strict});
+  return entry->second = truth;
+}
+
+Expr Switches::floor(Expr x, const Origin& origin) {
+  const auto [entry, added] = known_floors_.try_emplace(x.id);
+  if (!added) return entry->second;
+  const Memory n = hold({}, false);
+  const Expr one = graph_.constant(1);
+  const Expr above = graph_.add(n.pre, one);
+  const Expr below = graph_.sub(n.pre, one);
+  const Expr literal = graph_.apply(Op::floor, x);
+  const Expr up = relation(x, above, false, origin);
+  const Expr down = relation(n.pre, x, true, origin);
+  // At a crossing, rounding may leave x on either side, so the count moves by one at least.
+  const Expr unless_up = graph_.select(down, graph_.apply(Op::min, below, literal), n.pre);
+  set(n, literal, graph_.select(up, graph_.apply(Op::max, above, literal), unless_up));
+  draft_.define(n.now, Frame::start, literal);
+  return entry->second = n.now;
+}
+
+Expr Switches::sample(Expr start, Expr interval, const Origin& origin) {
+  const auto [entry, added] = known_samples_.try_emplace({start.id, interval.id});
+  if (!added) return entry->second;
+  // A tick that lies this many intervals before the start time is one on it, but for rounding.
+  constexpr double slack = 1e-9;
+  const Memory count = hold({}, false);
+  const Expr passed = graph_.div(graph_.sub(time_, start), interval);
+  const Expr first = graph_.apply(
+      Op::max, Expr{}, graph_.apply(Op::ceil, graph_.sub(passed, graph_.constant(slack))));
+  const Expr due =
+      relation(time_, graph_.add(start, graph_.mul(count.pre, interval)), true, origin);
+  const Expr tick = graph_.select(initial_, Expr{}, due);
+  set(count, first, graph_.add(count.pre, tick));
+  intervals_.emplace_back(interval, origin);
+  return entry->second = tick;
+}
+
+Expr Switches::rises(Expr condition) {
+  const auto [entry, added] = known_rises_.try_emplace(condition.id);
+  if (!added) return entry->second;
+  const Memory was = hold({}, false);
+  set(was, Expr{}, condition);
+  return entry->second =
+             graph_.apply(Op::logical_and, condition, graph_.apply(Op::logical_not, was.pre));
+}
+
+void Switches::finish() {
+  for (const auto& [interval, origin] : intervals_) {
+    const Expr positive = draft_.read(Frame::flow, graph_.apply(Op::less, Expr{}, interval));
+    system_.assertions.push_back({.message = "the interval of " + origin.text + " must be positive",
+                                  .where = origin.where,
+                                  .holds = positive,
+                                  .in_pass = true});
+  }
+  for (const Held& held : held_) {
+    system_.held.push_back({held.name, held.symbol, draft_.read(Frame::start, held.start),
+                            draft_.read(Frame::pass, held.next), held.real});
+  }
+  for (const Relation& relation : relations_) {
+    system_.relations.push_back({relation.origin.text, relation.origin.where, relation.symbol,
+                                 draft_.read(Frame::flow, relation.left),
+                                 draft_.read(Frame::flow, relation.right), relation.strict});
+    if (draft_.was_read(Frame::before, relation.truth)) {
+      system_.held.push_back({{},
+                              relation.copy,
+                              draft_.read(Frame::start, relation.truth),
+                              draft_.read(Frame::pass, relation.truth),
+                              false});
+    }
+  }
+}
+
+}  // namespace saltus::modelica

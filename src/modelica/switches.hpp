@@ -1,0 +1,83 @@
+// Everything that changes only at events, built from the system's held values and relations.
+// All expressions here belong to the draft.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "modelica/draft.hpp"
+#include "ode/system.hpp"
+
+namespace saltus::modelica {
+
+/// What the user wrote that makes an event.
+struct Origin {
+  std::string text;
+  Location where;
+};
+
+class Switches {
+ public:
+  /// A held value.
+  struct Memory {
+    std::size_t index = 0;
+    expr::Expr now;
+    expr::Expr pre;
+  };
+
+  Switches(Draft& draft, ode::System& system);
+
+  expr::Expr time() const { return time_; }
+  expr::Expr initial() const { return initial_; }
+
+  /// To be completed by `set`.
+  Memory hold(std::string name, bool real);
+  /// `start` is the first value of `pre`, and `next` gives `now` in each pass.
+  void set(const Memory& memory, expr::Expr start, expr::Expr next);
+
+  /// left > right, or left >= right, with an event at each change.
+  expr::Expr relation(expr::Expr left, expr::Expr right, bool strict, const Origin& origin);
+  /// floor(x), with an event at each change.
+  expr::Expr floor(expr::Expr x, const Origin& origin);
+  /// True for one pass at start + k * interval.
+  expr::Expr sample(expr::Expr start, expr::Expr interval, const Origin& origin);
+  /// True in the pass in which `condition` becomes true.
+  expr::Expr rises(expr::Expr condition);
+  /// `value` as it is when a pass begins.
+  expr::Expr frozen(expr::Expr value);
+
+  /// Writes the held values and relations. Call it last, since it looks at what has been read.
+  void finish();
+
+ private:
+  struct Held {
+    std::string name;
+    bool real = false;
+    expr::Expr symbol;  // In the system.
+    expr::Expr start, next;
+  };
+  struct Relation {
+    Origin origin;
+    expr::Expr symbol, copy;  // In the system. The copy keeps the truth of the last pass.
+    expr::Expr truth, left, right;
+    bool strict = true;
+  };
+
+  Draft& draft_;
+  expr::Graph& graph_;
+  ode::System& system_;
+  expr::Expr time_, initial_;
+  std::vector<Held> held_;
+  std::vector<Relation> relations_;
+  std::vector<std::pair<expr::Expr, Origin>> intervals_;
+  std::map<std::tuple<std::uint32_t, std::uint32_t, bool>, expr::Expr> known_relations_;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, expr::Expr> known_samples_;
+  std::map<std::uint32_t, expr::Expr> known_floors_, known_rises_;
+};
+
+}  // namespace saltus::modelica

@@ -78,7 +78,7 @@ Axis linear_axis(Range range, int intervals, double margin) {
     offset = std::round((axis.low + axis.high) / 2 / unit) * unit;
   }
   const double size = std::max(std::abs(axis.low - offset), std::abs(axis.high - offset));
-  const int exponent = size >= 2e5 || size < 2e-3 ? decade(size) : 0;
+  const int exponent = size >= 2e5 || size < 2e-3 || decade(step) < -4 ? decade(size) : 0;
   const int decimals = std::max(0, exponent - decade(step));
   if (exponent != 0) axis.note = "×" + power_of_ten(exponent);
   if (offset != 0) {

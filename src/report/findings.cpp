@@ -143,7 +143,7 @@ Findings::Findings(const Result& source)
   }
   UniqueNames names;
   for (const march::Experiment& experiment : result.problem.experiments) {
-    const std::string ordinal = std::to_string(experiment_names.size() + 1);
+    const std::string ordinal = "experiment" + std::to_string(experiment_names.size() + 1);
     experiment_names.push_back(names.claim(experiment.name.empty() ? ordinal : experiment.name));
   }
   std::set<std::string_view> methods;

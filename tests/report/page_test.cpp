@@ -1,0 +1,203 @@
+#include "report/page.hpp"
+
+#include <gtest/gtest.h>
+#include <libxml/parser.h>
+#include <libxml/xpath.h>
+
+#include <algorithm>
+#include <random>
+#include <sstream>
+
+#include "report/samples.hpp"
+
+namespace saltus::report {
+namespace {
+
+using namespace samples;
+using Texts = std::vector<std::string>;
+
+/// The page, read by a strict XML parser.
+class Page {
+ public:
+  explicit Page(const Result& result)
+      : html(to_html(Findings(result))),
+        document_(xmlReadMemory(html.data(), static_cast<int>(html.size()), "report.html", "UTF-8",
+                                XML_PARSE_NONET),
+                  xmlFreeDoc) {
+    if (!document_) throw std::runtime_error("the page is not well formed");
+  }
+
+  /// The text of each node that an XPath selects.
+  Texts all(const std::string& path) const {
+    xmlXPathContext* context = xmlXPathNewContext(document_.get());
+    xmlXPathObject* found = xmlXPathEval(BAD_CAST path.c_str(), context);
+    Texts texts;
+    for (int i = 0; i < xmlXPathNodeSetGetLength(found->nodesetval); ++i) {
+      xmlChar* text = xmlNodeGetContent(found->nodesetval->nodeTab[i]);
+      texts.emplace_back(reinterpret_cast<const char*>(text));
+      xmlFree(text);
+    }
+    xmlXPathFreeObject(found);
+    xmlXPathFreeContext(context);
+    return texts;
+  }
+
+  /// The vertices of the first such path, as shares of the first frame's width and height.
+  std::vector<std::pair<double, double>> vertices(const std::string& style) const {
+    const auto frame = [&](const std::string& key) {
+      return std::stod(all("//rect/@" + key).at(0));
+    };
+    const double left = frame("x");
+    const double top = frame("y");
+    const double width = frame("width");
+    const double height = frame("height");
+    std::istringstream path(all("//path[@class='" + style + "']/@d").at(0));
+    std::vector<std::pair<double, double>> found;
+    for (char command = 0; path >> command;) {
+      double x = 0;
+      double y = 0;
+      path >> x;
+      if (command != 'h' && path >> y)
+        found.emplace_back((x - left) / width, 1 - (y - top) / height);
+    }
+    return found;
+  }
+
+  bool says(const std::string& text) const { return html.find(text) != std::string::npos; }
+
+  const std::string html;
+
+ private:
+  std::unique_ptr<xmlDoc, void (*)(xmlDoc*)> document_;
+};
+
+TEST(Page, AFitShowsItsVerdictFirstAndThenItsEvidence) {
+  const Page page(finished_fit());
+  EXPECT_EQ(page.all("//section/@id"),
+            (Texts{"verdict", "parameters", "data", "residuals", "correlation", "outputs",
+                   "convergence", "final", "facts"}));
+  EXPECT_EQ(page.all("//section[@class='good']/h2"), Texts{"The fit converged"});
+  EXPECT_EQ(page.all("//*[@id='parameters']//tbody/tr[1]/td"),
+            (Texts{"k", "0.333", "± 0.012", "1/s", "above 0.31", "", "1", "≥ 0", "Rate"}));
+  EXPECT_EQ(page.all("//*[@id='residuals']//td"),
+            (Texts{"h", "2", "3.536", "-0.5", "-4", "m", "0"}));
+  EXPECT_EQ(page.all("//*[@id='correlation']//tbody//td"), (Texts{"1", "-0.50", "-0.50", "1"}));
+  EXPECT_EQ(page.all("//*[@id='convergence']//td[1]"), (Texts{"1", "3", "2"}));
+  EXPECT_FALSE(page.says("secret"));
+}
+
+TEST(Page, ModelAndDataShareTheirAxes) {
+  const Page page(finished_fit());
+  const auto data = page.vertices("measured");
+  const auto model = page.vertices("line");
+  ASSERT_EQ(data.size(), 2U);
+  EXPECT_EQ(data[0].first, 0);
+  EXPECT_EQ(data[1].first, 1);
+  // The data are 4 and -2; the model goes from 0 to 1.
+  const auto value = [&](double y) {
+    return -2 + 6 * (y - data[1].second) / (data[0].second - data[1].second);
+  };
+  EXPECT_NEAR(value(model.front().second), 0, 0.01);
+  EXPECT_NEAR(value(model.back().second), 1, 0.01);
+}
+
+TEST(Page, NeedsNothingOutsideItself) {
+  const Page page(finished_fit());
+  EXPECT_EQ(page.all("//@href | //@src | //script"), Texts{"data:,"});
+  EXPECT_FALSE(page.says("url(") || page.says("@import") || page.says("://"));
+}
+
+TEST(Page, UsersTextAddsNoMarkup) {
+  const auto page_with = [](const std::string& text) {
+    Result result = with_text_everywhere(text);
+    result.check = Check{{{text}}, {{text}}, text};
+    return Page(result);
+  };
+  const std::size_t nodes = page_with("plain").all("//* | //@*").size();
+  for (const std::string text : {"<b>x</b>", "' onload='x", "\"><svg/>", "&amp; {} ]]> <!--"}) {
+    const Page page = page_with(text);
+    EXPECT_EQ(page.all("//* | //@*").size(), nodes) << text;
+    EXPECT_EQ(page.all("//h1"), Texts{text});
+  }
+  std::mt19937 random(3);
+  for (int trial = 0; trial < 50; ++trial) {
+    std::string bytes(40, ' ');
+    for (char& byte : bytes) byte = static_cast<char>(random());
+    EXPECT_EQ(page_with(bytes).all("//* | //@*").size(), nodes);
+  }
+}
+
+TEST(Page, AFailureShowsItsCauseAndTheTraceButNoResiduals) {
+  Result result = finished_fit();
+  make_failed(result);
+  result.fit = fit::Summary{};
+  const Page page(result);
+  EXPECT_EQ(page.all("//section[@class='bad']/*"), (Texts{"The fit failed", result.failure}));
+  EXPECT_EQ(page.all("//section/@id"),
+            (Texts{"verdict", "parameters", "data", "outputs", "facts"}));
+  EXPECT_EQ(page.all("//path[@class='end']").size(), 2U);
+  EXPECT_FALSE(page.says("Objective"));
+}
+
+TEST(Page, AMillionRowsStaySmallAndKeepTheirSpikes) {
+  Result result =
+      run_of({{"x"}}, 1'000'001, [](double time, std::size_t) { return std::sin(1e5 * time); });
+  march::Run& run = result.evaluation.runs[0];
+  run.trace.values[250'123] = 10;
+  run.trace.values[750'321] = -10;
+  for (int i = 1; i <= 50'000; ++i) run.events.push_back({i / 50'000.0, "tick"});
+  const Page page(result);
+  EXPECT_LT(page.html.size(), 60'000U);
+  const auto [lowest, highest] =
+      std::ranges::minmax(page.vertices("line"), {}, &std::pair<double, double>::second);
+  EXPECT_NEAR(highest.first, 0.25, 0.001);
+  EXPECT_NEAR(lowest.first, 0.75, 0.001);
+  EXPECT_GT(highest.second - lowest.second, 0.85);
+  EXPECT_TRUE(page.says("thinned") && page.says("49,940 more rows"));
+  EXPECT_EQ(page.all("//*[@id='events']//tbody/tr[last()]/td[1]"), Texts{"50000"});
+}
+
+TEST(Page, TenThousandOutputsStaySmallWithThoseThatVaryFirst) {
+  std::vector<march::Variable> outputs(10'000);
+  for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i].name = "x" + std::to_string(i);
+  const Page page(
+      run_of(outputs, 5, [](double time, std::size_t i) { return i == 777 ? time : 1; }));
+  EXPECT_LT(page.html.size(), 100'000U);
+  EXPECT_EQ(page.all("//figcaption/b").at(0), "x777");
+  EXPECT_TRUE(page.says("9,976 more plots"));
+}
+
+TEST(Page, AwkwardSignalsStayInsideTheFrame) {
+  const std::vector<std::vector<double>> signals{{3},
+                                                 {0, 0, 0},
+                                                 {1, 1 + 2e-16, 1},
+                                                 {1, not_a_number, 2},
+                                                 {1, 2, 1e308, infinity},
+                                                 {-1.7e308, 0, 1.7e308},
+                                                 {5e-324, 0, 1e-320}};
+  for (const std::vector<double>& signal : signals) {
+    Result result = run_of({{"x"}}, signal.size(), [](double, std::size_t) { return 0.0; });
+    result.evaluation.runs[0].trace.values = signal;
+    const auto vertices = Page(result).vertices("line");
+    EXPECT_EQ(std::ssize(vertices),
+              std::ranges::count_if(signal, [](double value) { return std::isfinite(value); }));
+    for (const auto& [x, y] : vertices) EXPECT_TRUE(x >= 0 && x <= 1 && y >= 0 && y <= 1);
+  }
+  EXPECT_TRUE(Page(run_of({{"x"}}, 3, [](double, std::size_t) {
+                return not_a_number;
+              })).says("no finite values"));
+}
+
+TEST(Page, ManyParametersListTheStrongestCorrelations) {
+  constexpr std::size_t count = 30;
+  Result result = finished_fit();
+  result.problem.free.resize(count);
+  for (std::size_t i = 0; i < count; ++i) result.problem.free[i].name = "p" + std::to_string(i);
+  result.fit->correlation.assign(count * count, 0.1);
+  result.fit->correlation[4 * count + 17] = result.fit->correlation[17 * count + 4] = -0.9;
+  EXPECT_EQ(Page(result).all("//*[@id='correlation']//tbody/tr[1]/td"),
+            (Texts{"p4", "p17", "-0.9000"}));
+}
+
+}  // namespace
+}  // namespace saltus::report

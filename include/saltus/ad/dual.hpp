@@ -43,7 +43,7 @@ class Dual {
  public:
   using Value = T;
   using Real = detail::RealOf<T>;
-  using Truth = bool;
+  using Truth = decltype(T() < T());
   static constexpr std::size_t lanes = N;
 
   Dual() = default;

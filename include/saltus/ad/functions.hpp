@@ -66,7 +66,11 @@ using std::abs, std::fabs, std::floor, std::ceil, std::round, std::trunc, std::f
 template <Number X>
 auto value_of(const X& x) {
   if constexpr (requires { X::note_branch(); }) X::note_branch();
-  return detail::plain(x);
+  if constexpr (Active<X>) {
+    return value_of(x.value());
+  } else {
+    return x;
+  }
 }
 
 template <Active X>
@@ -217,9 +221,13 @@ detail::Common<A, B> pow(const A& base, const B& exponent) {
   const auto x = detail::inner<X>(base);
   const auto y = detail::inner<X>(exponent);
   const auto f = pow(x, y);
-  return detail::binary(
-      base, exponent, f, [&] { return detail::times(y, pow(x, y - 1)); },
-      [&] { return detail::times(f, log(x)); });
+  const auto by_base = [&] {
+    const auto lower = pow(x, y - 1);
+    // Against infinity a positive y changes nothing, but its own derivative would add inf - inf.
+    return detail::plain(y) > 0 && std::isinf(detail::plain(lower)) ? lower
+                                                                    : detail::times(y, lower);
+  };
+  return detail::binary(base, exponent, f, by_base, [&] { return detail::times(f, log(x)); });
 }
 
 template <class A, class B>

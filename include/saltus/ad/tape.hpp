@@ -14,9 +14,12 @@
 // Formally, a reverse sweep computes w' J for output weights w. On a Tape<Dual<double, N>> it is
 // itself differentiated, and the adjoints' tangents are N Hessian-vector products.
 //
-// The tape is one flat array of 24 bytes per operation, with 8 more for the sweep. It holds
-// partials at one point, so record again for another: `clear` keeps the memory. There is no global
-// state; give each thread its own tape. If you only want a gradient, see drivers.hpp.
+// Only an operation that joins two variables is written down. A Var carries its derivative by one
+// node of the tape, so in sin(2 * x + 1) the partials just multiply as they come. That halves a
+// typical tape, which is one flat array of 24 bytes per node, with 8 more for the sweep.
+//
+// A tape holds the partials at one point, so record again for another: `clear` keeps the memory.
+// There is no global state; give each thread its own tape. For a plain gradient, see drivers.hpp.
 //
 // Two mistakes throw std::logic_error: using a Var after its tape was cleared, and combining Vars
 // of two tapes. A third cannot be caught: a Var must not be used after its tape is destroyed.
@@ -61,43 +64,45 @@ class Var {
   /// The result of a function, given its value and its partial by each operand.
   template <class ByA>
   SALTUS_AD_INLINE static Var chain(const T& value, const Var& a, const ByA& by_a) {
-    if (a.tape_ == nullptr) return Var(value);
-    return a.tape_->record(value, a.place_, partial(by_a));
+    return {value, a.through(by_a), a.tape_, a.place_ & ~input_flag};
   }
   template <class ByA, class ByB>
   SALTUS_AD_INLINE static Var chain(const T& value, const Var& a, const ByA& by_a, const Var& b,
                                     const ByB& by_b) {
+    if (a.tape_ == nullptr) return chain(value, b, by_b);
     if (a.tape_ != b.tape_) [[unlikely]] {
-      return chain_with_constant(value, a, partial(by_a), b, partial(by_b));
+      if (b.tape_ != nullptr) Tape<T>::refuse_foreign();
+      return chain(value, a, by_a);
     }
-    if (a.tape_ == nullptr) return Var(value);
-    return a.tape_->record(value, a.place_, partial(by_a), b.place_, partial(by_b));
+    if (a.place_ == b.place_) {
+      return {value, a.through(by_a) + b.through(by_b), a.tape_, a.place_ & ~input_flag};
+    }
+    Tape<T>& tape = *a.tape_;
+    return {
+        value, T(1), &tape,
+        tape.push({a.through(by_a), b.through(by_b), tape.index(a.place_), tape.index(b.place_)})};
   }
   static Var choose(const Var& taken, const Var& /*other*/) { return taken; }
 
  private:
   friend class Tape<T>;
 
-  Var(const T& value, Tape<T>* tape, std::uint64_t place)
-      : value_(value), tape_(tape), place_(place) {}
+  static constexpr std::uint64_t input_flag = 1;
 
-  static T partial(const T& number) { return number; }
-  template <int Sign>
-  static T partial(detail::Unit<Sign> /*unit*/) {
-    return Sign;
-  }
+  Var(const T& value, const T& slope, Tape<T>* tape, std::uint64_t place)
+      : value_(value), slope_(slope), tape_(tape), place_(place) {}
 
-  SALTUS_AD_INLINE static Var chain_with_constant(const T& value, const Var& a, const T& by_a,
-                                                  const Var& b, const T& by_b) {
-    if (a.tape_ != nullptr && b.tape_ != nullptr) Tape<T>::refuse_foreign();
-    const bool first = a.tape_ != nullptr;
-    return (first ? a.tape_ : b.tape_)
-        ->record(value, first ? a.place_ : b.place_, first ? by_a : by_b);
+  template <class Partial>
+  SALTUS_AD_INLINE T through(const Partial& partial) const {
+    return detail::times(partial, slope_);
   }
 
   T value_{};
-  Tape<T>* tape_ = nullptr;
-  std::uint64_t place_ = 0;  // Counts on through every recording, so that a stale one shows.
+  T slope_{};                // The derivative by the node.
+  Tape<T>* tape_ = nullptr;  // Null for a constant.
+  // Twice the node's number, plus the input flag. Nodes are numbered on through every recording,
+  // so that a stale Var shows.
+  std::uint64_t place_ = 0;
 };
 
 template <class T = double>
@@ -113,11 +118,13 @@ class Tape {
 
   /// A variable to differentiate by.
   Var<T> input(const T& value) {
-    const std::uint32_t self = next();
-    return push(value, {T(0), T(0), self, self});
+    // A node that passes nothing on, so that the sweep needs no branch for it.
+    const auto self = static_cast<std::uint32_t>(size_);
+    if (leading_inputs_ == size_) ++leading_inputs_;
+    return {value, T(1), this, push({T(0), T(0), self, self}) | Var<T>::input_flag};
   }
 
-  /// Finds the derivative of `output` by everything recorded. May be called again for another.
+  /// Finds the derivative of `output` by every input. May be called again for another.
   void reverse(const Var<T>& output) {
     const T weight = 1;
     reverse({&output, 1}, {&weight, 1});
@@ -130,13 +137,17 @@ class Tape {
     }
     adjoints_.assign(size_, T(0));
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (outputs[i].tape_ != nullptr) adjoints_[index(outputs[i])] += weights[i];
+      if (outputs[i].tape_ == nullptr) continue;
+      adjoints_[index(outputs[i])] += outputs[i].through(weights[i]);
     }
     sweep();
   }
 
   /// The derivative by `input` that the last `reverse` found.
   const T& adjoint(const Var<T>& input) const {
+    if ((input.place_ & Var<T>::input_flag) == 0) {
+      throw std::logic_error("only a Var made by Tape::input has an adjoint; keep a copy of it");
+    }
     const std::uint32_t i = index(input);
     if (i >= adjoints_.size()) throw std::logic_error("call Tape::reverse before Tape::adjoint");
     return adjoints_[i];
@@ -144,60 +155,52 @@ class Tape {
 
   /// Forgets the recording and keeps its memory.
   void clear() {
-    first_ += size_;
-    size_ = 0;
+    first_ += 2 * size_;
+    size_ = leading_inputs_ = 0;
     adjoints_.clear();
   }
 
-  /// The number of inputs and operations recorded.
+  /// The number of nodes: inputs, and operations that joined two variables.
   std::size_t size() const { return size_; }
 
  private:
   friend class Var<T>;
 
-  // A missing operand is the node itself with partial 0. That needs no branch in the sweep, and
-  // unlike a shared dummy it does not make every node wait for the one before.
   struct Node {
     T by_a, by_b;
     std::uint32_t a, b;
   };
 
   [[noreturn]] static void refuse_foreign() {
-    throw std::logic_error("this Var is a constant or belongs to another tape; see Tape::input");
+    throw std::logic_error("this Var belongs to another tape; record a function on one tape");
   }
   [[noreturn]] static void refuse_stale() {
     throw std::logic_error("this Var was made before Tape::clear; make it again");
   }
 
   SALTUS_AD_INLINE std::uint32_t index(std::uint64_t place) const {
-    if (place < first_) refuse_stale();
-    return static_cast<std::uint32_t>(place - first_);
+    const std::uint64_t i = (place - first_) / 2;
+    if (i >= size_) refuse_stale();
+    return static_cast<std::uint32_t>(i);
   }
   std::uint32_t index(const Var<T>& x) const {
     if (x.tape_ != this) refuse_foreign();
     return index(x.place_);
   }
-  std::uint32_t next() const { return static_cast<std::uint32_t>(size_); }
 
-  SALTUS_AD_INLINE Var<T> record(const T& value, std::uint64_t a, const T& by_a) {
-    return push(value, {by_a, T(0), index(a), next()});
-  }
-  SALTUS_AD_INLINE Var<T> record(const T& value, std::uint64_t a, const T& by_a, std::uint64_t b,
-                                 const T& by_b) {
-    return push(value, {by_a, by_b, index(a), index(b)});
-  }
-  SALTUS_AD_INLINE Var<T> push(const T& value, const Node& node) {
+  /// Returns the node's place.
+  SALTUS_AD_INLINE std::uint64_t push(const Node& node) {
     const std::size_t at = size_;
     if (at == capacity_) grow();
     nodes_[at] = node;
     size_ = at + 1;
-    return {value, this, first_ + at};
+    return first_ + 2 * at;
   }
 
   [[gnu::cold, gnu::noinline]] void grow() {
     constexpr std::size_t most = std::numeric_limits<std::uint32_t>::max();
     if (capacity_ == most) {
-      throw std::length_error("a tape holds 2^32 - 1 operations; record the function in parts");
+      throw std::length_error("a tape holds 2^32 - 1 nodes; record the function in parts");
     }
     nodes_.resize(std::clamp<std::size_t>(2 * capacity_, 256, most));
     capacity_ = nodes_.size();
@@ -206,7 +209,7 @@ class Tape {
   void sweep() {
     T* const adjoints = adjoints_.data();
     const Node* const nodes = nodes_.data();
-    for (std::size_t i = size_; i-- > 0;) {
+    for (std::size_t i = size_; i-- > leading_inputs_;) {
       const T weight = adjoints[i];
       const Node& node = nodes[i];
       adjoints[node.b] += detail::times(node.by_b, weight);
@@ -218,6 +221,7 @@ class Tape {
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;  // nodes_.size(), without its division.
   std::uint64_t first_ = 0;   // The place of nodes_[0].
+  std::size_t leading_inputs_ = 0;
   std::vector<T> adjoints_;
 };
 

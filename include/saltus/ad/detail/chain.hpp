@@ -12,8 +12,10 @@
 // and gets every elementary function. A partial is a Value, a Real or a Unit.
 #pragma once
 
+#include <cmath>
 #include <concepts>
 #include <type_traits>
+#include <utility>
 
 #if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
 #error "saltus::ad relies on infinity and NaN. Remove -ffast-math, or add -fno-finite-math-only."
@@ -103,7 +105,9 @@ SALTUS_AD_INLINE Common<A, B> times(const A& a, const B& b) {
   using X = Common<A, B>;
   if constexpr (Plain<X>) {
     const X product = static_cast<X>(a) * static_cast<X>(b);
-    return product == product || (a != 0 && b != 0) ? product : X(0);
+    if (!std::isnan(product)) [[likely]]
+      return product;
+    return a == 0 || b == 0 ? X(0) : product;
   } else if constexpr (Plain<A>) {
     return X::chain(times(inner<X>(a), b.value()), b, inner<X>(a));
   } else if constexpr (Plain<B>) {

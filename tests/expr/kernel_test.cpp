@@ -10,13 +10,22 @@
 #include "expr/support.hpp"
 #include "expr/x86/compile.hpp"
 
+#ifdef __linux__
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#endif
+
 namespace saltus::expr::test {
 namespace {
 
 using Use = Buffer::Use;
 
 bool machine_code_expected() {
-  return x86::host_level() != x86::Level::none && std::getenv("SALTUS_INTERPRET") == nullptr;
+  const char* interpret = std::getenv("SALTUS_INTERPRET");
+  return x86::host_level() != x86::Level::none && !(interpret && std::string(interpret) == "1");
 }
 
 class MachineCode : public testing::TestWithParam<std::tuple<Backend, std::size_t>> {
@@ -226,6 +235,41 @@ TEST(Kernel, EnvironmentForcesTheInterpreter) {
       },
       testing::ExitedWithCode(0), "");
 }
+
+#if defined(__linux__) && SALTUS_X86_CODE
+// Makes this process's requests for executable memory fail, as a hardened system does.
+bool refuse_executable_memory() {
+  sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mmap, 1, 0),
+                         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mprotect, 0, 3),
+                         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[2])),
+                         BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, PROT_EXEC, 0, 1),
+                         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EACCES),
+                         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+  const sock_fprog filter{std::size(rules), rules};
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
+}
+
+bool interprets_a_square() {
+  Graph graph;
+  const Expr x = graph.symbol();
+  const std::vector<Buffer> buffers{{Use::read, {x}}, {Use::write, {graph.mul(x, x)}}};
+  const Kernel kernel(graph, buffers);
+  std::vector<Numbers> data{{3}, {0}};
+  call(kernel, data);
+  return !kernel.is_machine_code() && data[1][0] == 9;
+}
+
+TEST(Kernel, InterpretsWhereExecutableMemoryIsRefused) {
+  // A new process, which has no executable pages left from other tests.
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(std::_Exit(!refuse_executable_memory() ? 2
+                         : interprets_a_square()     ? 0
+                                                     : 1),
+              testing::ExitedWithCode(0), "");
+}
+#endif
 
 TEST(Kernel, ThreadsCompileAndShare) {
   Graph graph;

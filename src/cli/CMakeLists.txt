@@ -1,1 +1,29 @@
+find_package(CLI11 REQUIRED)
 
+add_executable(saltus_cli arguments.cpp main.cpp terminal.cpp)
+saltus_compile_options(saltus_cli)
+target_compile_definitions(saltus_cli PRIVATE SALTUS_VERSION="${PROJECT_VERSION}")
+target_link_libraries(saltus_cli PRIVATE saltus_study fmt::fmt CLI11::CLI11)
+set_target_properties(saltus_cli PROPERTIES
+  OUTPUT_NAME saltus RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+# Parsing runs once, and this file compiles several times faster so.
+set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O1)
+install(TARGETS saltus_cli)
+
+if(NOT SALTUS_TESTS)
+  return()
+endif()
+
+file(GLOB scripts CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/tests/cli/test_*.py")
+foreach(script IN LISTS scripts)
+  cmake_path(GET script STEM name)
+  string(REGEX REPLACE "^test_" "cli." name "${name}")
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B "${script}")
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "SALTUS=$<TARGET_FILE:saltus_cli>" TIMEOUT 300)
+endforeach()
+
+add_test(NAME cli.acceptance COMMAND Python3::Interpreter -B
+  "${PROJECT_SOURCE_DIR}/tests/cli/acceptance.py" $<TARGET_FILE:saltus_cli>
+  "${PROJECT_SOURCE_DIR}/../shared/cases"
+  ball thermostat dose robertson landing on-the-dot bad-models pinene pelts)
+set_tests_properties(cli.acceptance PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)

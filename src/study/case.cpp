@@ -1,0 +1,148 @@
+#include "study/case.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text_file.hpp"
+#include "report/write.hpp"
+#include "study/experiments.hpp"
+#include "study/stopwatch.hpp"
+#include "study/words.hpp"
+
+namespace saltus::study {
+namespace {
+
+constexpr std::uint64_t newest_format = 1;
+
+Node read_tree(const std::filesystem::path& file) {
+  if (!is_model_file(file)) return parse_toml(read_text_file(file), file.string());
+  const Location where{file.string()};
+  std::error_code error;
+  if (!std::filesystem::exists(file, error)) {
+    throw InputError(where, "there is no such file; check the name and the folder");
+  }
+  const Node name{.kind = Node::Kind::text,
+                  .key = "file",
+                  .path = "model.file",
+                  .where = where,
+                  .text = file.filename().string()};
+  const Node model{.key = "model", .path = "model", .where = where, .children = {name}};
+  return {.where = where, .children = {model}};
+}
+
+void read_fit(const Node& table, Case& study) {
+  table.allow({"method", "loss", "loss_scale", "starts", "seed", "max_iterations", "profile",
+               "confidence", "absolute_sigma"});
+  fit::Options& options = study.fit;
+  for (const Node& node : table.entries()) {
+    if (node.key == "method") {
+      constexpr std::array methods{fit::Method::automatic, fit::Method::least_squares,
+                                   fit::Method::lbfgsb};
+      options.method = methods[node.as_choice({"auto", "least-squares", "lbfgsb"})];
+    } else if (node.key == "loss") {
+      using enum march::Loss::Kind;
+      constexpr std::array losses{squares, huber, soft_l1, cauchy};
+      study.problem.loss.kind = losses[node.as_choice({"squares", "huber", "soft-l1", "cauchy"})];
+    } else if (node.key == "loss_scale") {
+      study.problem.loss.scale = node.as_positive();
+    } else if (node.key == "starts") {
+      options.starts = node.as_count(1);
+    } else if (node.key == "seed") {
+      options.seed = node.as_count(0);
+    } else if (node.key == "max_iterations") {
+      options.max_iterations = node.as_count(1);
+    } else if (node.key == "profile") {
+      options.profile = node.as_boolean();
+    } else if (node.key == "confidence") {
+      options.confidence = node.as_positive();
+      if (options.confidence >= 1) node.fail_type("a fraction below 1, such as 0.95");
+    } else {
+      options.absolute_sigma = node.as_boolean();
+    }
+    node.locate([&] { options.validate(); });
+  }
+}
+
+void read_settings(const Node& root, Case& study) {
+  if (const Node* fit = root.find("fit")) read_fit(*fit, study);
+  if (const Node* output = root.find("output")) {
+    output->allow({"interval"});
+    if (const Node* interval = output->find("interval")) {
+      study.trace_interval = interval->as_positive();
+      constexpr double most_rows = 1e7;
+      for (const march::Experiment& run : study.problem.experiments) {
+        const double rows = run.stop ? (*run.stop - *run.start) / *study.trace_interval : 0;
+        if (rows > most_rows) {
+          interval->fail(fmt::format(
+              "this interval would give a trace of {:.2g} rows; choose a longer one", rows));
+        }
+      }
+    }
+  }
+  if (const Node* gradient = root.find("gradient")) {
+    gradient->allow({"memory_mb"});
+    if (const Node* memory = gradient->find("memory_mb")) {
+      constexpr double most_mb = 1e9;
+      study.problem.adjoint_memory =
+          static_cast<std::size_t>(std::min(memory->as_positive(), most_mb) * (1U << 20U));
+    }
+  }
+}
+
+}  // namespace
+
+bool Case::has_objective() const {
+  return std::ranges::any_of(problem.experiments, [](const march::Experiment& experiment) {
+    return !experiment.measurements.empty() || !experiment.final_terms.empty();
+  });
+}
+
+Case load_case(const std::filesystem::path& file, const std::vector<std::string>& overrides) {
+  const Stopwatch stopwatch;
+  Node root = read_tree(file);
+  for (const std::string& assignment : overrides) apply_override(root, assignment);
+
+  // A newer format or another kind of model explains unknown keys, so those come first.
+  if (const Node* format = root.find("format"); format && format->as_count(1) > newest_format) {
+    format->fail(fmt::format(
+        "this case has format {}, but this version of Saltus reads format {}; use a newer Saltus",
+        format->number, newest_format));
+  }
+  const auto check_keys = [&] {
+    root.allow({"format", "model", "time", "parameters", "data", "inputs", "objective", "fit",
+                "output", "gradient"});
+  };
+  if (root.find("model") == nullptr) check_keys();
+  Files files(file.parent_path());
+  LoadedModel loaded = load_model(root, files);
+  check_keys();
+
+  Case study;
+  study.file = file;
+  study.problem.model = loaded.model;
+  study.refine = std::move(loaded.refine);
+  read_experiments(root, files, study.problem, study.warnings);
+  for (march::Experiment& experiment : study.problem.experiments) {
+    experiment.final_terms = loaded.final_terms;
+  }
+  read_settings(root, study);
+  study.sources = files.found();
+  study.load_seconds = std::max(0.0, stopwatch.seconds() - loaded.model->compile_seconds());
+  return study;
+}
+
+void require_output_folder(const Case& study, const std::filesystem::path& folder) {
+  for (const std::filesystem::path& source : study.sources) {
+    std::error_code error;
+    if (std::filesystem::equivalent(source, folder / "trace.csv", error)) {
+      throw InputError({source.string()},
+                       "the case reads this file, and the results would replace it; choose "
+                       "another folder with --out");
+    }
+  }
+  report::require_writable(folder);
+}
+
+}  // namespace saltus::study

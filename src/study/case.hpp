@@ -1,0 +1,36 @@
+// A case file, read and checked. docs/cases.md describes every key.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "saltus/fit/fit.hpp"
+#include "saltus/march/problem.hpp"
+#include "study/model_kind.hpp"
+
+namespace saltus::study {
+
+struct Case {
+  std::filesystem::path file;
+  march::Problem problem;
+  fit::Options fit;
+  std::optional<double> trace_interval;
+  std::function<Refinement()> refine;          ///< Empty if the model takes no time steps.
+  std::vector<std::filesystem::path> sources;  ///< The model and tables that were read.
+  std::vector<std::string> warnings;
+  double load_seconds = 0;  ///< Without generating code.
+
+  /// Whether there are measurements or an [objective].
+  bool has_objective() const;
+};
+
+/// Reads a TOML case or a bare model. Each override is a "KEY=VALUE". Throws InputError.
+Case load_case(const std::filesystem::path& file, const std::vector<std::string>& overrides = {});
+
+/// Throws InputError if results cannot be written to `folder`, or would replace the case's data.
+void require_output_folder(const Case& study, const std::filesystem::path& folder);
+
+}  // namespace saltus::study

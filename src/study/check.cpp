@@ -1,0 +1,284 @@
+// A gradient is judged against what can honestly be expected of it: the finite difference's own
+// error, the change that finer time steps make, and the noise of the terms that it sums. The last
+// matters at an optimum, where those terms cancel and a relative test would always fail.
+#include "study/check.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "study/differences.hpp"
+#include "study/words.hpp"
+
+namespace saltus::study {
+namespace {
+
+using march::Derivative;
+using march::Evaluation;
+using march::Status;
+
+constexpr double agreement = 1e-6;         // Relative; closer than this is always a pass.
+constexpr double large_step_error = 1e-2;  // Relative; beyond this the steps are too coarse.
+constexpr double round_off = 4 * std::numeric_limits<double>::epsilon();
+
+// Ends the check early.
+struct Halt {
+  Status status;
+  std::string failure;
+};
+
+// The largest size that an output takes in a run.
+double peak(const march::Run& run, std::size_t output) {
+  double largest = 0;
+  for (std::size_t i = output; i < run.trace.values.size(); i += run.final.size()) {
+    if (std::isfinite(run.trace.values[i]))
+      largest = std::max(largest, std::abs(run.trace.values[i]));
+  }
+  return largest;
+}
+
+class Checker {
+ public:
+  Checker(const Case& study, const Control& control, report::Result& result)
+      : study_(study),
+        problem_(study.problem),
+        control_(control),
+        result_(result),
+        base_(result.evaluation),
+        derivatives_(base_.derivative != Derivative::none) {
+    const auto& outputs = problem_.model->signature().outputs;
+    for (std::size_t e = 0; e < problem_.experiments.size(); ++e) {
+      for (const std::string& term : problem_.experiments[e].final_terms) {
+        const auto output = static_cast<std::size_t>(
+            std::ranges::find(outputs, term, &march::Variable::name) - outputs.begin());
+        terms_.emplace_back(e, output);
+        // A term that ends near 0 still carries errors from when it was large.
+        least_size_ += 1e-3 * peak(base_.runs[e], output);
+      }
+    }
+  }
+
+  void run() {
+    march::Evaluator own(problem_, {control_.cancel});
+    std::optional<march::Evaluator> refined;
+    if (study_.refine) {
+      refinement_ = study_.refine();
+      check_.refinement = refinement_.description;
+      march::Problem problem = problem_;
+      problem.model = refinement_.model;
+      refined.emplace(std::move(problem), Control{control_.cancel});
+      fine_ = sweep(*refined, base_.derivative, "the run with " + check_.refinement);
+      compare_runs();
+    }
+    if (derivatives_) {
+      adjoint_ = sweep(own, Derivative::adjoint, "the adjoint sweep").gradient;
+      fine_adjoint_ = refined ? sweep(*refined, Derivative::adjoint,
+                                      "the adjoint sweep with " + check_.refinement)
+                                    .gradient
+                              : adjoint_;
+      for (std::size_t j = 0; j < problem_.free.size(); ++j) {
+        compare_derivatives(j, refinement_.quieter ? *refined : own);
+      }
+    }
+    conclude();
+  }
+
+  double compile_seconds() const {
+    return refinement_.model ? refinement_.model->compile_seconds() : 0;
+  }
+
+ private:
+  void announce(const std::string& activity, double fraction) const {
+    if (control_.progress) control_.progress({activity, fraction});
+  }
+
+  Evaluation sweep(march::Evaluator& evaluator, Derivative derivative, const std::string& name) {
+    announce("checking " + name, 0);
+    const Evaluation& found = evaluator.evaluate(result_.values, {derivative});
+    if (found.status == Status::interrupted) throw Halt{found.status};
+    if (!found.usable()) throw Halt{found.status, name + " failed: " + found.failure};
+    if (derivatives_ && evaluator.problem().model == problem_.model) {
+      result_.warnings.insert(result_.warnings.end(), found.doubts.begin(), found.doubts.end());
+    }
+    return found;
+  }
+
+  // The size of cell i's output, in units of its sigma.
+  double output_size(const Evaluation& at, std::size_t i) const {
+    const march::Cell& cell = result_.cells[i];
+    const auto& measured = problem_.experiments[cell.experiment].measurements[cell.measurement];
+    return std::abs(at.residuals[i] + measured.value[cell.row] / measured.sigma);
+  }
+
+  // How far the objective moves per unit of relative error in the outputs.
+  double objective_size(const Evaluation& at) const {
+    double size = least_size_;
+    for (std::size_t i = 0; i < at.residuals.size(); ++i) {
+      size += std::abs(problem_.loss.slope(at.residuals[i])) * output_size(at, i);
+    }
+    for (const auto& [run, output] : terms_) size += std::abs(at.runs[run].final[output]);
+    return size;
+  }
+
+  // The same for the derivative by parameter j.
+  double gradient_size(std::size_t j, const std::optional<Difference>& difference) const {
+    double size = std::abs(base_.gradient[j]);
+    for (std::size_t i = 0; i < base_.residuals.size(); ++i) {
+      const double residual = base_.residuals[i];
+      size += (std::abs(problem_.loss.slope(residual)) +
+               std::abs(problem_.loss.curvature(residual)) * output_size(base_, i)) *
+              std::abs(base_.jacobian[i * problem_.free.size() + j]);
+    }
+    // A difference's step is a hundredth of the parameter's scale.
+    if (difference) {
+      size += 100 * difference->secant + objective_size(base_) / (100 * difference->step);
+    }
+    return size;
+  }
+
+  // `floor` is the least change worth a warning.
+  void add_step_error(std::string name, double value, double refined, double floor) {
+    const double change = std::abs(value - refined);
+    const double relative = change / std::max(std::abs(value), std::abs(refined));
+    if (change > floor && relative > worst_step_error_) {
+      worst_step_error_ = relative;
+      worst_step_ = check_.step_errors.size();
+    }
+    check_.step_errors.push_back({std::move(name), value, refined});
+  }
+
+  void compare_runs() {
+    if (study_.has_objective()) {
+      double floor = agreement * objective_size(base_);
+      for (std::size_t i = 0; i < base_.residuals.size(); ++i) {
+        floor += std::pow(1e-4 * output_size(base_, i), 2);
+      }
+      add_step_error("objective", base_.objective, fine_->objective, floor);
+    }
+    const auto& outputs = problem_.model->signature().outputs;
+    for (std::size_t e = 0; e < base_.runs.size(); ++e) {
+      const std::string prefix = base_.runs.size() > 1 ? problem_.experiments[e].name + "." : "";
+      const march::Run& run = base_.runs[e];
+      for (std::size_t i = 0; i < outputs.size(); ++i) {
+        if (outputs[i].hidden) continue;
+        add_step_error("final " + prefix + outputs[i].name, run.final[i], fine_->runs[e].final[i],
+                       1e-3 * peak(run, i) + round_off);
+      }
+      if (const std::size_t count = fine_->runs[e].events.size(); count != run.events.size()) {
+        result_.warnings.push_back(
+            fmt::format("the number of events goes from {} to {} with {}; refine the time steps "
+                        "until it stays the same",
+                        run.events.size(), count, check_.refinement));
+      }
+    }
+  }
+
+  std::optional<Difference> difference_by(std::size_t j, march::Evaluator& evaluator) const {
+    const double accuracy = evaluator.problem().model->accuracy();
+    std::vector<double> values = result_.values;
+    const auto sample = [&](double value) -> std::optional<Sample> {
+      announce("differences for " + problem_.label(j),
+               static_cast<double>(j) / static_cast<double>(values.size()));
+      values[j] = value;
+      const Evaluation& found = evaluator.evaluate(values);
+      if (found.status == Status::interrupted) throw Halt{found.status};
+      if (!found.usable()) return std::nullopt;
+      return Sample{found.objective,
+                    accuracy * objective_size(found) + round_off * std::abs(found.objective)};
+    };
+    return differentiate(sample, result_.values[j], problem_.free[j].min, problem_.free[j].max);
+  }
+
+  void compare_derivatives(std::size_t j, march::Evaluator& quietest) {
+    const std::optional<Difference> difference = difference_by(j, quietest);
+    report::DerivativeCheck row{problem_.label(j), base_.gradient[j], adjoint_[j]};
+    const double fine_tangent = fine_ ? fine_->gradient[j] : row.tangent;
+    const double size = gradient_size(j, difference);
+    if (fine_) add_step_error("gradient " + row.name, row.tangent, fine_tangent, 1e-4 * size);
+
+    const double noise = 10 * std::max(quietest.problem().model->accuracy(), round_off) * size;
+    const auto step_error = [&](double value, double refined) {
+      return std::min(2 * std::abs(value - refined),
+                      large_step_error * std::abs(value) + 1e3 * problem_.model->accuracy() * size);
+    };
+    const auto allowance = [&](double value, double refined) {
+      return agreement * std::abs(value) + noise + step_error(value, refined);
+    };
+    const double for_tangent = allowance(row.tangent, fine_tangent);
+    const double for_adjoint = allowance(row.adjoint, fine_adjoint_[j]);
+    row.agrees = std::abs(row.tangent - row.adjoint) <= for_tangent + for_adjoint;
+    if (difference) {
+      row.difference = difference->value;
+      row.difference_error = difference->error;
+      const double margin = 3 * difference->error;
+      row.agrees = row.agrees && difference->settled &&
+                   std::abs(row.tangent - difference->value) <= for_tangent + margin &&
+                   std::abs(row.adjoint - difference->value) <= for_adjoint + margin;
+    } else {
+      result_.warnings.push_back(
+          fmt::format("the model cannot be simulated beside this value of {}, so no finite "
+                      "difference confirms its derivative",
+                      quote(row.name)));
+    }
+    check_.derivatives.push_back(std::move(row));
+  }
+
+  void conclude() {
+    if (worst_step_error_ > large_step_error) {
+      const report::StepCheck& worst = check_.step_errors[worst_step_];
+      result_.warnings.push_back(fmt::format(
+          "the time steps are too coarse: {} goes from {:.6g} to {:.6g} with {}; refine them "
+          "under [time]",
+          worst.name, worst.value, worst.refined, check_.refinement));
+    }
+    const auto& rows = check_.derivatives;
+    const auto wrong = std::ranges::find(rows, false, &report::DerivativeCheck::agrees);
+    check_.passed = wrong == rows.end();
+    if (!check_.passed) {
+      const auto others = std::ranges::count(rows, false, &report::DerivativeCheck::agrees) - 1;
+      result_.status = Status::failed;
+      result_.failure = fmt::format(
+          "the derivatives by {}{} disagree: tangent {:.8g}, adjoint {:.8g}{}; the objective may "
+          "have a jump or kink at this point, or the time steps may be too coarse",
+          quote(wrong->name), others > 0 ? fmt::format(" (and by {} more)", others) : "",
+          wrong->tangent, wrong->adjoint,
+          wrong->difference ? fmt::format(", finite difference {:.8g} +/- {:.2g}",
+                                          *wrong->difference, wrong->difference_error)
+                            : "");
+    }
+    result_.check = std::move(check_);
+  }
+
+  const Case& study_;
+  const march::Problem& problem_;
+  const Control& control_;
+  report::Result& result_;
+  const Evaluation& base_;
+  bool derivatives_;
+  std::vector<std::pair<std::size_t, std::size_t>> terms_;  ///< Experiment and output.
+  double least_size_ = 0;
+  Refinement refinement_;
+  std::optional<Evaluation> fine_;
+  std::vector<double> adjoint_;
+  std::vector<double> fine_adjoint_;
+  report::Check check_;
+  double worst_step_error_ = 0;
+  std::size_t worst_step_ = 0;
+};
+
+}  // namespace
+
+void complete_check(const Case& study, const Control& control, report::Result& result) {
+  Checker checker(study, control, result);
+  try {
+    checker.run();
+  } catch (const Halt& halt) {
+    result.status = halt.status;
+    result.failure = halt.failure;
+  }
+  result.seconds.compile += checker.compile_seconds();
+}
+
+}  // namespace saltus::study

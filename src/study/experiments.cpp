@@ -1,0 +1,236 @@
+#include "study/experiments.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/suggest.hpp"
+#include "study/parameters.hpp"
+#include "study/signals.hpp"
+#include "study/words.hpp"
+
+namespace saltus::study {
+namespace {
+
+// One table per experiment. A case without [data] has one experiment, and no table for it.
+std::vector<const Node*> data_tables(const Node& root) {
+  const Node* data = root.find("data");
+  if (data == nullptr || data->is_table()) return {data};
+  if (data->kind != Node::Kind::list || data->children.empty()) {
+    data->fail_type("a table [data], or one [[data]] for each experiment");
+  }
+  std::vector<const Node*> tables;
+  tables.reserve(data->children.size());
+  for (const Node& table : data->children) tables.push_back(&table);
+  return tables;
+}
+
+const Node* find_in(const Node* table, std::string_view key) {
+  return table != nullptr ? table->find(key) : nullptr;
+}
+
+void name_experiments(const std::vector<const Node*>& tables, march::Problem& problem) {
+  std::set<std::string> taken;
+  for (std::size_t e = 0; e < tables.size(); ++e) {
+    const Node* name = find_in(tables[e], "name");
+    if (name == nullptr) continue;
+    if (!taken.insert(name->as_text()).second) {
+      name->fail("two experiments are called " + quote(name->text) + "; rename one");
+    }
+    problem.experiments[e].name = name->text;
+  }
+  for (std::size_t e = 0; e < tables.size(); ++e) {
+    std::string& name = problem.experiments[e].name;
+    if (tables[e] == nullptr || !name.empty()) continue;
+    const std::string stem = std::filesystem::path(tables[e]->find("file")->text).stem().string();
+    name = stem;
+    for (int copy = 2; !taken.insert(name).second; ++copy) name = fmt::format("{}-{}", stem, copy);
+  }
+}
+
+std::vector<double> read_sigmas(const Node* sigma, const std::vector<std::string>& outputs) {
+  const bool by_output = sigma != nullptr && sigma->is_table();
+  std::vector<double> sigmas(outputs.size(), sigma && !by_output ? sigma->as_positive() : 1.0);
+  if (!by_output) return sigmas;
+  for (const Node& entry : sigma->entries()) {
+    const auto found = std::ranges::find(outputs, entry.key);
+    if (found == outputs.end()) {
+      entry.fail(fmt::format("{} has a sigma but is not a measured output; {}", quote(entry.key),
+                             suggest_name(entry.key, outputs)));
+    }
+    sigmas[static_cast<std::size_t>(found - outputs.begin())] = entry.as_positive();
+  }
+  return sigmas;
+}
+
+class ExperimentReader {
+ public:
+  ExperimentReader(const Node& root, const Node* data, const march::Signature& model, Files& files,
+                   std::vector<std::string>& warnings)
+      : root_(root), data_(data), model_(model), files_(files), warnings_(warnings) {}
+
+  march::Experiment read() {
+    if (data_ != nullptr) {
+      measured_ =
+          read_signals(*data_, {"sigma", "name", "start", "stop", "trim", "parameters", "inputs"},
+                       model_.outputs, "output", files_, warnings_);
+    }
+    inputs_ = own_or("inputs", &root_);
+    if (inputs_ != nullptr) {
+      experiment_.inputs = read_inputs(*inputs_, model_, files_, warnings_);
+    } else if (!model_.inputs.empty()) {
+      blame({data_, root_.find("model")})
+          .fail(fmt::format("the model's input {} has no values; add a table [inputs] with the "
+                            "file that holds them",
+                            quote(model_.inputs[0].name)));
+    }
+    read_times();
+    if (data_ != nullptr) read_measurements();
+    warn_of_uncovered_inputs();
+    return std::move(experiment_);
+  }
+
+ private:
+  const Node* own_or(std::string_view key, const Node* shared) const {
+    const Node* own = find_in(data_, key);
+    return own != nullptr ? own : find_in(shared, key);
+  }
+
+  std::optional<double> default_stop() const {
+    if (data_ != nullptr) return measured_.table.time.back();
+    if (model_.stop) return model_.stop;
+    std::optional<double> last;
+    for (const march::Input& input : experiment_.inputs) {
+      last = std::max(last, std::optional(input.time.back()));
+    }
+    return last;
+  }
+
+  void read_times() {
+    const Node* time = root_.find("time");
+    const Node* start = own_or("start", time);
+    const Node* stop = own_or("stop", time);
+    experiment_.start = start != nullptr ? start->as_number() : model_.start.value_or(0);
+    experiment_.stop = stop != nullptr ? stop->as_number() : default_stop();
+    if (!experiment_.stop) {
+      if (model_.timeless) return;
+      blame({time, &root_})
+          .fail(
+              "there is no stop time; set 'stop' under [time], pass --set time.stop=10, or give "
+              "the model an annotation(experiment(StopTime = 10))");
+    }
+    const double length = *experiment_.stop - *experiment_.start;
+    if (length < 0 || (length == 0 && !model_.timeless)) {
+      blame({stop, start, data_, &root_})
+          .fail(fmt::format("the run would stop at {}{}, which is not after its start at {}; "
+                            "correct 'start' or 'stop'",
+                            *experiment_.stop, !stop && data_ ? ", the last time in the data" : "",
+                            *experiment_.start));
+    }
+    if (start != nullptr || model_.start || model_.timeless || data_ == nullptr) return;
+    // Calendar years or clock readings, with the start left at 0.
+    const std::vector<double>& times = measured_.table.time;
+    constexpr double suspicious_lead = 10;
+    if (const double span = times.back() - times.front();
+        span > 0 && times.front() > suspicious_lead * span) {
+      warnings_.push_back(fmt::format(
+          "{}: the run starts at 0, long before the first measurement at {}; set 'start' under "
+          "[time] to say what is meant",
+          to_string(data_->where), times.front()));
+    }
+  }
+
+  void read_measurements() {
+    const Table& table = measured_.table;
+    const std::vector<double> sigmas = read_sigmas(data_->find("sigma"), measured_.names);
+    const Node* trim = data_->find("trim");
+    const bool trimmed = trim != nullptr && trim->as_boolean();
+    for (std::size_t column = 0; column < sigmas.size(); ++column) {
+      march::Measurement measurement{.output = measured_.names[column], .sigma = sigmas[column]};
+      bool any = false;
+      for (std::size_t row = 0; row < table.time.size(); ++row) {
+        const double time = table.time[row];
+        const double value = table.columns[column][row];
+        if (time >= *experiment_.start && time <= *experiment_.stop) {
+          measurement.time.push_back(time);
+          measurement.value.push_back(value);
+          any = any || !std::isnan(value);
+        } else if (!trimmed && !std::isnan(value)) {
+          fail_outside(row);
+        }
+      }
+      if (any) experiment_.measurements.push_back(std::move(measurement));
+    }
+    if (experiment_.measurements.empty()) {
+      data_->fail(
+          fmt::format("no measurement lies between the start at {} and the stop at {}; "
+                      "correct 'start' or 'stop'",
+                      *experiment_.start, *experiment_.stop));
+    }
+  }
+
+  [[noreturn]] void fail_outside(std::size_t row) const {
+    const Table& table = measured_.table;
+    const bool early = table.time[row] < *experiment_.start;
+    const std::string_view key = early ? "start" : "stop";
+    blame({own_or(key, root_.find("time")), data_})
+        .fail(fmt::format("the measurement at time {} ({}:{}) lies {} the {} at {}; move '{}', or "
+                          "set trim = true under [data] to leave out what is outside the run",
+                          table.time[row], table.file, table.lines[row], early ? "before" : "after",
+                          key, early ? *experiment_.start : *experiment_.stop, key));
+  }
+
+  void warn_of_uncovered_inputs() {
+    for (const march::Input& input : experiment_.inputs) {
+      const double start = *experiment_.start;
+      const double stop = *experiment_.stop;
+      const double slack = 1e-9 * (stop - start);
+      if (input.time.front() <= start + slack && input.time.back() >= stop - slack) continue;
+      warnings_.push_back(fmt::format(
+          "{}: the input {} covers times {} to {}, but the run goes from {} to {}; outside the "
+          "table it keeps its nearest value",
+          to_string(inputs_->where), quote(input.name), input.time.front(), input.time.back(),
+          start, stop));
+    }
+  }
+
+  const Node& root_;
+  const Node* data_;
+  const Node* inputs_ = nullptr;
+  const march::Signature& model_;
+  Files& files_;
+  std::vector<std::string>& warnings_;
+  Signals measured_;
+  march::Experiment experiment_;
+};
+
+// A shared key that every experiment replaces is never read, so a slip in it would pass unseen.
+void warn_if_unused(const Node* shared, const std::vector<const Node*>& tables,
+                    std::vector<std::string>& warnings) {
+  if (shared != nullptr &&
+      std::ranges::all_of(tables, [&](const Node* table) { return find_in(table, shared->key); })) {
+    warnings.push_back(fmt::format("{}: {} has no effect, as every experiment has its own",
+                                   to_string(shared->where), quote(shared->path)));
+  }
+}
+
+}  // namespace
+
+void read_experiments(const Node& root, Files& files, march::Problem& problem,
+                      std::vector<std::string>& warnings) {
+  const std::vector<const Node*> tables = data_tables(root);
+  for (const Node* data : tables) {
+    problem.experiments.push_back(
+        ExperimentReader(root, data, problem.model->signature(), files, warnings).read());
+  }
+  name_experiments(tables, problem);
+  read_parameters(root, tables, problem);
+  const Node* time = root.find("time");
+  for (const Node* shared : {root.find("inputs"), find_in(time, "start"), find_in(time, "stop")}) {
+    warn_if_unused(shared, tables, warnings);
+  }
+}
+
+}  // namespace saltus::study

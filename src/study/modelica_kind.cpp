@@ -1,0 +1,112 @@
+// Cases of kind "modelica".
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text_file.hpp"
+#include "saltus/modelica/load.hpp"
+#include "study/model_kind.hpp"
+#include "study/words.hpp"
+
+namespace saltus::study {
+namespace {
+
+ode::Options read_time(const Node& time) {
+  time.allow({"start", "stop", "rtol", "atol", "step", "scheme", "max_step", "max_steps"});
+  const Node* step = time.find("step");
+  const Node* rtol = time.find("rtol");
+  const Node* atol = time.find("atol");
+  const Node* max_step = time.find("max_step");
+  // --set cannot remove a key, so it replaces the file's choice between fixed and adaptive steps.
+  for (const Node** adaptive : {&rtol, &atol, &max_step}) {
+    if (step == nullptr || *adaptive == nullptr) continue;
+    if (step->overridden == (*adaptive)->overridden) {
+      step->fail(fmt::format("'step' asks for fixed steps and '{}' for adaptive ones; remove one",
+                             (*adaptive)->key));
+    }
+    (step->overridden ? *adaptive : step) = nullptr;
+  }
+
+  // Validating after each key shows which one is at fault.
+  ode::Options options;
+  const auto read = [&](const Node* node, const auto& assign) {
+    if (node == nullptr) return;
+    node->locate([&] {
+      assign();
+      options.validate();
+    });
+  };
+  read(rtol, [&] {
+    options.rtol = rtol->as_positive();
+    options.atol = options.rtol / 100;
+  });
+  read(atol, [&] { options.atol = atol->as_positive(); });
+  read(step, [&] { options.step = step->as_positive(); });
+  read(max_step, [&] { options.max_step = max_step->as_positive(); });
+  const Node* max_steps = time.find("max_steps");
+  read(max_steps, [&] { options.max_steps = max_steps->as_count(1); });
+  const Node* scheme = time.find("scheme");
+  read(scheme, [&] { options.scheme = ode::parse_scheme(scheme->as_text()); });
+  return options;
+}
+
+Refinement refine(const std::string& text, modelica::Options options, const std::string& file) {
+  constexpr double loosest_reference = 1e-8;
+  constexpr double tightest = 1e-13;
+  Refinement refinement;
+  ode::Options& time = options.time;
+  if (time.step) {
+    *time.step /= 2;
+    refinement.description = fmt::format("step {:g}", *time.step);
+  } else {
+    // Near round-off nothing is tighter, and a looser run bounds the error from above.
+    refinement.quieter = time.rtol > 2 * tightest;
+    const double rtol = refinement.quieter
+                            ? std::clamp(time.rtol / 100, tightest, loosest_reference)
+                            : time.rtol * 10;
+    time.atol *= rtol / time.rtol;
+    time.rtol = rtol;
+    refinement.description = fmt::format("rtol {:g}", rtol);
+  }
+  time.max_steps = std::max({time.max_steps, 2 * time.max_steps, ode::Options{}.max_steps});
+  refinement.model = modelica::load_text(text, options, file);
+  return refinement;
+}
+
+}  // namespace
+
+LoadedModel load_modelica(const Node& root, Files& files) {
+  const Node& model = *root.find("model");
+  model.allow({"kind", "file", "name", "libraries"});
+  if (const Node* libraries = model.find("libraries")) {
+    libraries->fail(
+        "this version of Saltus cannot read Modelica libraries; give one flat model as 'file'");
+  }
+  const std::string file = files.find(model.require("file", "\"model.mo\"")).string();
+
+  LoadedModel loaded;
+  modelica::Options options;
+  if (const Node* time = root.find("time")) options.time = read_time(*time);
+  if (const Node* objective = root.find("objective")) {
+    objective->allow({"final", "integral"});
+    for (const Node& term : objective->entries()) {
+      options.extra_outputs.push_back(
+          {term.path, term.as_text(), term.key == "integral", term.where});
+      loaded.final_terms.push_back(term.path);
+    }
+  }
+
+  std::string text = read_text_file(file);
+  loaded.model = modelica::load_text(text, options, file);
+  const march::Signature& signature = loaded.model->signature();
+  if (const Node* name = model.find("name"); name != nullptr && name->as_text() != signature.name) {
+    name->fail(fmt::format("{} holds the model {}, not {}; correct or remove 'name'", file,
+                           quote(signature.name), quote(name->text)));
+  }
+  if (!signature.timeless) {
+    loaded.refine = [text = std::move(text), options, file] { return refine(text, options, file); };
+  }
+  return loaded;
+}
+
+}  // namespace saltus::study

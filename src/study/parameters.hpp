@@ -1,0 +1,16 @@
+// The [parameters] tables of a case.
+#pragma once
+
+#include <vector>
+
+#include "saltus/march/problem.hpp"
+#include "study/node.hpp"
+
+namespace saltus::study {
+
+/// Fills `problem.free` and each experiment's fixed values. `tables` holds, for each experiment,
+/// the table that may have its own `parameters`, or null.
+void read_parameters(const Node& root, const std::vector<const Node*>& tables,
+                     march::Problem& problem);
+
+}  // namespace saltus::study

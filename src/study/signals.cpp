@@ -1,0 +1,146 @@
+#include "study/signals.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/suggest.hpp"
+#include "base/text_file.hpp"
+#include "study/words.hpp"
+
+namespace saltus::study {
+namespace {
+
+TableRequest read_format(const Node& section) {
+  TableRequest request;
+  if (const Node* time = section.find("time")) request.time = time->as_text();
+  if (const Node* decimal = section.find("decimal")) {
+    request.decimal = decimal->as_choice({".", ","}) == 0 ? '.' : ',';
+  }
+  if (const Node* separator = section.find("separator")) {
+    constexpr std::array separators{',', ';', '|', '\t', ' '};
+    const bool blank = separator->text == "\t" || separator->text == " ";
+    request.separator = blank ? separator->text[0]
+                              : separators[separator->as_choice({",", ";", "|", "tab", "space"})];
+  }
+  if (const Node* missing = section.find("missing")) {
+    const bool list = missing->kind == Node::Kind::list;
+    for (const Node& mark : list ? std::span(missing->children) : std::span(missing, 1)) {
+      request.missing.push_back(mark.is_number() ? fmt::format("{}", mark.number) : mark.as_text());
+    }
+  }
+  return request;
+}
+
+march::Input make_input(const Signals& signals, std::size_t column, march::Hold hold) {
+  const Table& table = signals.table;
+  march::Input input{.name = signals.names[column], .hold = hold};
+  int previous_line = 0;
+  for (std::size_t row = 0; row < table.time.size(); ++row) {
+    const double time = table.time[row];
+    const double value = table.columns[column][row];
+    if (std::isnan(value)) continue;
+    const std::size_t count = input.time.size();
+    if (count > 0 && input.time.back() == time) {
+      if (input.value.back() == value) continue;
+      // Two values at one time are a jump, if the order of the rows says which comes first.
+      if (!table.was_sorted || (count > 1 && input.time[count - 2] == time)) {
+        throw InputError(
+            {table.file, table.lines[row]},
+            fmt::format("the input {} has conflicting values at time {}: {} here and {} on line "
+                        "{}; remove one, or for a jump give exactly two, in a table sorted by time",
+                        quote(input.name), time, value, input.value.back(), previous_line));
+      }
+    }
+    input.time.push_back(time);
+    input.value.push_back(value);
+    previous_line = table.lines[row];
+  }
+  return input;
+}
+
+}  // namespace
+
+Signals read_signals(const Node& section, const std::vector<std::string>& own_keys,
+                     const std::vector<march::Variable>& variables, std::string_view role,
+                     Files& files, std::vector<std::string>& warnings) {
+  std::vector<std::string> keys{"file", "time", "columns", "decimal", "separator", "missing"};
+  keys.insert(keys.end(), own_keys.begin(), own_keys.end());
+  section.allow(keys);
+
+  std::vector<std::string> known;
+  for (const march::Variable& variable : variables) {
+    if (!variable.hidden) known.push_back(variable.name);
+  }
+  TableRequest request = read_format(section);
+  std::vector<std::string> names;
+  if (const Node* columns = section.find("columns")) {
+    if (!columns->is_table() || columns->children.empty()) {
+      columns->fail(
+          fmt::format("{} must pair the model's {}s with columns, as in {{ {} = \"NAME\" }}",
+                      quote(columns->path), role, known.empty() ? "x" : known[0]));
+    }
+    for (const Node& entry : columns->entries()) {
+      if (std::ranges::find(known, entry.key) == known.end()) {
+        const bool swapped = std::ranges::find(known, entry.text) != known.end();
+        entry.fail(fmt::format("the model has no {} {}; {}", role, quote(entry.key),
+                               swapped ? fmt::format("the model's name comes first: {} = \"{}\"",
+                                                     entry.text, entry.key)
+                                       : suggest_name(entry.key, known)));
+      }
+      names.push_back(entry.key);
+      request.columns.push_back(entry.as_text());
+    }
+  } else {
+    names = request.columns = known;
+    request.take_those_present = true;
+  }
+
+  const std::string file = files.find(section.require("file", "\"table.csv\"")).string();
+  Signals signals{read_table(read_text_file(file), file, request)};
+  warnings.insert(warnings.end(), signals.table.warnings.begin(), signals.table.warnings.end());
+  std::vector<std::vector<double>> columns;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    std::vector<double>& column = signals.table.columns[i];
+    if (column.empty()) continue;
+    if (std::ranges::all_of(column, [](double value) { return std::isnan(value); })) {
+      warnings.push_back(
+          fmt::format("{}: the column {} holds no values", file, quote(request.columns[i])));
+      continue;
+    }
+    signals.names.push_back(names[i]);
+    columns.push_back(std::move(column));
+  }
+  if (columns.empty()) {
+    throw InputError({file}, "every cell of the columns in use is missing; fill in the values");
+  }
+  signals.table.columns = std::move(columns);
+  return signals;
+}
+
+std::vector<march::Input> read_inputs(const Node& section, const march::Signature& model,
+                                      Files& files, std::vector<std::string>& warnings) {
+  if (model.inputs.empty()) {
+    section.fail("the model has no inputs; declare one, as in 'input Real u;', or remove this");
+  }
+  const Signals signals = read_signals(section, {"hold"}, model.inputs, "input", files, warnings);
+  const Node* hold = section.find("hold");
+  const bool linear = hold != nullptr && hold->as_choice({"step", "linear"}) == 1;
+  std::vector<march::Input> inputs;
+  for (const march::Variable& variable : model.inputs) {
+    const auto found = std::ranges::find(signals.names, variable.name);
+    if (found == signals.names.end()) {
+      blame({section.find("columns"), &section})
+          .fail(fmt::format("the model's input {} gets no values from {}; name a column that "
+                            "holds them, as in columns = {{ {} = \"NAME\" }}",
+                            quote(variable.name), signals.table.file, variable.name));
+    }
+    inputs.push_back(make_input(signals, static_cast<std::size_t>(found - signals.names.begin()),
+                                linear ? march::Hold::linear : march::Hold::step));
+  }
+  return inputs;
+}
+
+}  // namespace saltus::study

@@ -51,7 +51,7 @@ class Gallery {
 
     std::vector<std::string> details;
     if (findings_.several_experiments()) {
-      details.push_back("experiment " + findings_.experiment_names[experiment]);
+      details.push_back("in " + findings_.experiment_names[experiment]);
     }
     if (!variable.description.empty()) details.push_back(variable.description);
     figures_ += figure(plot, variable.name, fmt::format("{}", fmt::join(details, " · ")));
@@ -63,7 +63,7 @@ class Gallery {
       notes_.insert("Where time is logarithmic, the left edge also stands for all earlier times.");
     }
     if (std::max(time.size(), data.time.size()) > most_points) {
-      notes_.insert("Long records are thinned; the highest and lowest values at each place stay.");
+      notes_.insert("Long records are thinned; local extremes are kept.");
     }
     if (!std::ranges::all_of(signal, [](double value) { return std::isfinite(value); })) {
       notes_.insert("Values that are not finite are left out.");
@@ -77,10 +77,13 @@ class Gallery {
       notes += fmt::format(" Left out: {}. trace.csv and trace.nc hold every output.",
                            counted(wanted_ - most_figures, "more plot"));
     }
-    return fmt::format(
-        "<p class='legend'><span class='key model'>model</span>{}</p>\n"
-        "<div class='figures'>\n{}</div>\n{}",
-        fmt::join(keys_, ""), figures_, notes.empty() ? "" : "<p class='note'>" + notes + "</p>\n");
+    std::string html;
+    if (!keys_.empty()) {
+      html = fmt::format("<p class='legend'><span class='key model'>model</span>{}</p>\n",
+                         fmt::join(keys_, ""));
+    }
+    html += "<div class='figures'>\n" + figures_ + "</div>\n";
+    return notes.empty() ? html : html + "<p class='note'>" + notes + "</p>\n";
   }
 
  private:
@@ -88,9 +91,12 @@ class Gallery {
     Range range{0, 0};
     range.include(data.residual);
     const double size = std::max(-range.low, range.high);
-    return {linear_axis({-size, size}, 3, 0.12),
-            "model − measured",
-            {{Series::Style::points, data.time, data.residual}}};
+    Axis axis = linear_axis({-size, size}, 3, 0.12);
+    if (axis.ticks.size() > 3) {
+      axis.ticks = {axis.ticks.front(), axis.ticks[axis.ticks.size() / 2], axis.ticks.back()};
+    }
+    return {
+        std::move(axis), "model − measured", {{Series::Style::points, data.time, data.residual}}};
   }
 
   const Findings& findings_;

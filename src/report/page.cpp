@@ -126,6 +126,17 @@ std::string unidentifiable(const Findings& findings) {
                "group, or add a measurement or an experiment that tells them apart.");
 }
 
+std::string residuals(const Findings& findings) {
+  const Table table = residual_table(findings, most_rows);
+  std::string text = "Model minus measured, in each output's own unit.";
+  if (std::ranges::any_of(table.rows, [](const auto& row) { return !row.back().empty(); })) {
+    text +=
+        " Independent noise has a serial correlation near 0. Near 1, neighbouring residuals err "
+        "together: the model misses something, and a fit's standard errors are too small.";
+  }
+  return noted(table.html(), text);
+}
+
 std::string correlation(const Findings& findings) {
   const std::vector<double>& matrix = findings.result.fit->correlation;
   const std::size_t count = findings.parameters.size();
@@ -261,11 +272,7 @@ std::string sections(const Findings& findings) {
     html += section("unidentifiable", "What the data cannot determine", unidentifiable(findings));
   }
   html += section("data", "Model against data", comparison_figures(findings));
-  html += section("residuals", "Residuals",
-                  noted(residual_table(findings, most_rows).html(),
-                        "Model minus measured, in each output's own unit. A serial correlation "
-                        "near 1 means that neighbouring residuals err together: the model misses "
-                        "something, and standard errors are too small."));
+  html += section("residuals", "Residuals", residuals(findings));
   if (result.fit) html += section("correlation", "Correlation", correlation(findings));
   html += section("outputs", findings.comparisons.empty() ? "Outputs" : "Other outputs",
                   output_figures(findings));

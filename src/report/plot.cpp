@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <random>
 
 #include "report/format.hpp"
 
@@ -31,13 +32,17 @@ struct Frame {
   double vertical(double value) const { return lower - y.fraction(value) * (lower - upper); }
 };
 
-/// The rows worth drawing: in each column one unit wide, the lowest and the highest. A line also
-/// keeps the rows by which it enters and leaves, and a gap; points keep an even sample.
+/// The rows worth drawing: in each column of the plot, the lowest and the highest. A line also
+/// keeps the rows by which it enters and leaves, and a gap. Points keep a random sample, and have
+/// wide columns, or else their extremes would look like two bands in the noise.
 std::vector<std::size_t> thinned(const Series& series, const Axis& x) {
   const std::size_t count = series.y.size();
   const bool line = series.style == Series::Style::line;
   const std::size_t stride = (count + most_points - 1) / most_points;
-  const auto column = [&](std::size_t i) { return std::floor(horizontal(x, series.x[i])); };
+  const auto column = [&](std::size_t i) {
+    return std::floor(horizontal(x, series.x[i]) / (line ? 1 : 12));
+  };
+  std::minstd_rand random;  // A regular sample would alias a periodic signal.
   std::vector<std::size_t> kept;
   for (std::size_t first = 0, end = 0; first < count; first = end) {
     const double position = column(first);
@@ -52,8 +57,9 @@ std::vector<std::size_t> thinned(const Series& series, const Axis& x) {
       } else {
         gap = end;
       }
-      if (stride == 1 || (!line && end % stride == 0)) kept.push_back(end);
-    } while (++end < count && column(end) == position);
+      if (stride == 1 || (!line && random() % stride == 0)) kept.push_back(end);
+      ++end;
+    } while (end < count && column(end) == position);
     kept.insert(kept.end(), {lowest, highest});
     if (line) kept.insert(kept.end(), {first, gap, end - 1});
   }

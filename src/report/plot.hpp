@@ -34,7 +34,7 @@ struct Plot {
   std::optional<double> end;  ///< Where a run that did not finish stopped.
 };
 
-/// A series with more points than this is thinned, keeping the extremes at every position.
+/// A series with more points than this is thinned, keeping its local extremes.
 constexpr std::size_t most_points = 1000;
 
 std::string to_svg(const Plot& plot);

@@ -51,7 +51,8 @@ std::string serial_correlation_cell(const std::vector<double>& residuals, double
   for (std::size_t i = 1; i < residuals.size(); ++i) {
     sum += (residuals[i] / rms) * (residuals[i - 1] / rms);
   }
-  return fmt::format("{:.2f}", sum / static_cast<double>(residuals.size()));
+  const double correlation = sum / static_cast<double>(residuals.size());
+  return fmt::format("{:.2f}", std::abs(correlation) < 0.005 ? 0 : correlation);
 }
 
 }  // namespace

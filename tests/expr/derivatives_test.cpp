@@ -121,15 +121,15 @@ TEST_F(Derivatives, InfiniteSlopesStayInTheirOwnEntry) {
   const auto check = [&](Expr singular, double at, double slope) {
     expect_exactly({graph.add(singular, y), graph.add(x, y)}, {at, 2}, {slope, 1, 1, 1});
   };
-  check(f(Op::sqrt, x), 0, INFINITY);
-  check(f(Op::sqrt, f(Op::neg, x)), 0, -INFINITY);
-  check(f(Op::log, x), 0, INFINITY);
-  check(f(Op::log, x), -0.0, INFINITY);
-  check(f(Op::log10, x), 0, INFINITY);
-  check(f(Op::asin, x), 1, INFINITY);
-  check(f(Op::acos, x), -1, -INFINITY);
-  check(f(Op::pow, x, graph.constant(0.3)), 0, INFINITY);
-  check(graph.div(one, x), 0, -INFINITY);
+  check(f(Op::sqrt, x), 0, infinity);
+  check(f(Op::sqrt, f(Op::neg, x)), 0, -infinity);
+  check(f(Op::log, x), 0, infinity);
+  check(f(Op::log, x), -0.0, infinity);
+  check(f(Op::log10, x), 0, infinity);
+  check(f(Op::asin, x), 1, infinity);
+  check(f(Op::acos, x), -1, -infinity);
+  check(f(Op::pow, x, graph.constant(0.3)), 0, infinity);
+  check(graph.div(one, x), 0, -infinity);
 }
 
 TEST_F(Derivatives, UndefinedSlopesNeedASeed) {
@@ -145,7 +145,7 @@ TEST_F(Derivatives, UndefinedSlopesNeedASeed) {
 TEST_F(Derivatives, PowersAtZero) {
   expect_exactly({f(Op::pow, x, y)}, {0, 2}, {0, 0});
   expect_exactly({f(Op::pow, x, y)}, {0, 1}, {1, 0});
-  expect_exactly({f(Op::pow, x, y)}, {0, 0.5}, {INFINITY, 0});
+  expect_exactly({f(Op::pow, x, y)}, {0, 0.5}, {infinity, 0});
   expect_exactly({f(Op::pow, x, graph.constant(1.5))}, {0, 0}, {0, 0});
   expect_exactly({f(Op::pow, x, graph.constant(10))}, {-2, 0}, {-5120, 0});
 }
@@ -165,7 +165,7 @@ TEST_F(Derivatives, UntakenBranchesLeakNothing) {
   expect_exactly({f(Op::min, y, graph.div(y, x))}, {0, 2}, {0, 1});
   expect_exactly({f(Op::max, graph.mul(y, f(Op::log, x)), y)}, {0, 2}, {0, 1});
   // Even a symbol may be infinite there, as a limit that is switched off.
-  expect_exactly({f(Op::min, x, graph.mul(x, y))}, {3, INFINITY}, {1, 0});
+  expect_exactly({f(Op::min, x, graph.mul(x, y))}, {3, infinity}, {1, 0});
   expect_exactly({graph.select(positive, x, f(Op::sin, graph.mul(x, y)))}, {3, NAN}, {1, 0});
 }
 

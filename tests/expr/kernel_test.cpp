@@ -98,7 +98,7 @@ INSTANTIATE_TEST_SUITE_P(All, MachineCode,
                          });
 
 TEST_P(MachineCode, EveryOperationAtSpecialValues) {
-  const Numbers special{0.0, -0.0, 1, -1, 0.3, -2.5, 1e300, DBL_TRUE_MIN, INFINITY, -INFINITY, NAN};
+  const Numbers special{0.0, -0.0, 1, -1, 0.3, -2.5, 1e300, DBL_TRUE_MIN, infinity, -infinity, NAN};
   Graph graph;
   std::vector<Buffer> buffers{{Use::read}, {Use::read, {}, true}, {Use::write, {}, true}};
   std::vector<Numbers> data(3);

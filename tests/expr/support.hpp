@@ -1,6 +1,7 @@
 // Ways to run and to invent graphs, for the tests of this module.
 #pragma once
 
+#include <limits>
 #include <random>
 #include <span>
 #include <vector>
@@ -13,6 +14,8 @@ namespace saltus::expr::test {
 
 using Numbers = std::vector<double>;
 using Exprs = std::vector<Expr>;
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
 
 inline Exprs make_symbols(Graph& graph, std::size_t count) {
   Exprs symbols(count);

@@ -17,7 +17,8 @@ constexpr double inf = std::numeric_limits<double>::infinity();
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 #define FORMULA(...) \
-  {#__VA_ARGS__, []([[maybe_unused]] auto x, [[maybe_unused]] auto y) { return __VA_ARGS__; }}
+  {#__VA_ARGS__,     \
+   []([[maybe_unused]] const auto& x, [[maybe_unused]] const auto& y) { return __VA_ARGS__; }}
 
 const std::map<std::string, Function>& formulas() {
   static const std::map<std::string, Function> all{
@@ -60,8 +61,13 @@ const std::map<std::string, Function>& formulas() {
       FORMULA(x * x - x),
       FORMULA(2 * x + y * 0.5 - 3),
       FORMULA((1 - x) / 2 + 3 / y + (1.5 + y)),
-      FORMULA(x += y, x *= y, x -= 2, x /= y),
-      FORMULA(x *= x),
+      {"assignments",
+       [](auto x, const auto& y) {
+         x += y;
+         x *= x;
+         x -= 2;
+         return x /= y;
+       }},
       FORMULA(ad::pow(x, y)),
       FORMULA(ad::pow(x, 0)),
       FORMULA(ad::pow(x, 1)),

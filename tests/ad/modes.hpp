@@ -20,11 +20,12 @@ struct Instances<> {
 template <class T, class... Others>
 struct Instances<T, Others...> : Instances<Others...> {
   template <class F>
-  Instances(F f) : Instances<Others...>(f), call([](T x, T y) -> T { return F{}(x, y); }) {}
+  Instances(F f)
+      : Instances<Others...>(f), call([](const T& x, const T& y) -> T { return F{}(x, y); }) {}
   using Instances<Others...>::operator();
   T operator()(const T& x, const T& y) const { return call(x, y); }
 
-  T (*call)(T, T);
+  T (*call)(const T&, const T&);
 };
 
 using Lanes = Dual<double, 2>;     // In vector registers.

@@ -32,7 +32,8 @@ consteval std::size_t pack_width() {
 template <class T, std::size_t Width>
 struct Pack {
   using Vector [[gnu::vector_size(Width * sizeof(T))]] = T;
-  using Mask [[gnu::vector_size(Width * sizeof(T))]] = std::int64_t;
+  // SSE2 cannot compare 64-bit integers, and GCC would build such a mask lane by lane.
+  using Mask [[gnu::vector_size(Width * sizeof(T))]] = std::int32_t;
 
   SALTUS_AD_INLINE static void store(T* to, const Vector& lanes) {
     std::memcpy(to, &lanes, sizeof lanes);

@@ -17,6 +17,33 @@
 
 namespace saltus {
 
+/// Four or eight neighbouring numbers, at any address.
+using Pack4 [[gnu::vector_size(32), gnu::aligned(8), gnu::may_alias]] = double;
+using Pack8 [[gnu::vector_size(64), gnu::aligned(8), gnu::may_alias]] = double;
+
+/// A template argument would lose those attributes, so templates take the width.
+template <std::size_t Width>
+struct Packed {
+  using type = double;
+};
+template <>
+struct Packed<4> {
+  using type = Pack4;
+};
+template <>
+struct Packed<8> {
+  using type = Pack8;
+};
+
+template <std::size_t Width>
+typename Packed<Width>::type& pack_at(double* numbers) {
+  return *reinterpret_cast<typename Packed<Width>::type*>(numbers);
+}
+template <std::size_t Width>
+const typename Packed<Width>::type& pack_at(const double* numbers) {
+  return *reinterpret_cast<const typename Packed<Width>::type*>(numbers);
+}
+
 template <class T>
 struct CacheAligned {
   using value_type = T;

@@ -1,1 +1,1 @@
-saltus_module(ode USES march expr linalg)
+saltus_module(ode USES march expr linalg TEST_LINKS saltus_modelica)

@@ -3,8 +3,8 @@
 // Between events the states follow their derivatives, and the held values and the truth of each
 // relation are frozen. When a relation's two sides cross, its truth flips and the event runs in
 // passes. One pass replaces every state and held value by its `after_event`, all at once, so inside
-// `after_event` a symbol means the value before the pass: Modelica's pre(). Then each relation whose
-// sides moved is evaluated afresh. Passes repeat until nothing changes.
+// `after_event` a symbol means the value before the pass: Modelica's pre(). Then each relation
+// whose sides moved is evaluated afresh. Passes repeat until nothing changes.
 //
 // A run begins with the `start` values and all relations evaluated as written, then takes passes
 // with `initial` at 1 until nothing changes, then again with `initial` at 0. A relation whose sides

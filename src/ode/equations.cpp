@@ -1,0 +1,233 @@
+#include "ode/equations.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+#include <utility>
+
+#include "expr/derivatives.hpp"
+#include "ode/bindings.hpp"
+
+namespace saltus::ode {
+namespace {
+
+using expr::Expr;
+using expr::Graph;
+using expr::Op;
+
+std::vector<Expr>& map_of(Equations& equations, Map map) {
+  return equations.maps[static_cast<std::size_t>(map)];
+}
+
+bool uses_any(const Graph& graph, std::span<const Expr> roots, std::span<const Expr> symbols) {
+  const std::vector<Expr> nodes = expr::reachable(graph, roots);
+  return std::any_of(symbols.begin(), symbols.end(), [&](Expr symbol) {
+    return std::binary_search(nodes.begin(), nodes.end(), symbol,
+                              [](Expr a, Expr b) { return a.id < b.id; });
+  });
+}
+
+struct Replacements {
+  std::vector<Expr> from;
+  std::vector<Expr> to;
+
+  void add(Expr symbol, Expr value) {
+    from.push_back(symbol);
+    to.push_back(value);
+  }
+};
+
+// Lays out the slots, and the start and update maps with them.
+Replacements lay_out(const System& system, const Variant& variant, Equations& e) {
+  Graph& graph = e.graph;
+  std::vector<Expr>& start = map_of(e, Map::start);
+  std::vector<Expr>& update = map_of(e, Map::update);
+  const auto add_slot = [&](Expr symbol, Expr first, Expr next) {
+    e.slots.push_back(symbol);
+    start.push_back(first);
+    update.push_back(next);
+  };
+  for (const System::State& state : system.states) {
+    e.states.push_back(state.symbol);
+    start.push_back(state.start);
+    update.push_back(state.after_event);
+  }
+
+  Replacements everywhere, at_start;
+  const auto values = resolve_bindings(graph, system, variant.given);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!variant.given[i] && !system.parameters[i].binding) {
+      throw InputError(fmt::format("parameter '{}' has no value; set it in the model or the case",
+                                   system.signature.parameters[i].name));
+    }
+  }
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const Expr symbol = system.parameters[i].symbol;
+    const Expr value = values[i].value();
+    e.parameter_slots.push_back(e.slots.size());
+    at_start.add(symbol, value);
+    if (graph[value].op == Op::constant) {
+      everywhere.add(symbol, value);
+    } else {
+      add_slot(symbol, symbol, symbol);
+    }
+  }
+  e.first_held = e.slots.size();
+  for (const System::Held& held : system.held) add_slot(held.symbol, held.start, held.after_event);
+  e.first_relation = e.slots.size();
+  for (const System::Relation& relation : system.relations) {
+    add_slot(relation.symbol, {}, relation.symbol);
+  }
+  e.first_input = e.slots.size();
+  for (std::size_t i = 0; i < system.inputs.size(); ++i) {
+    const Expr value = graph.symbol(), slope = graph.symbol(), since = graph.symbol();
+    for (const Expr symbol : {value, slope, since}) add_slot(symbol, symbol, symbol);
+    const Expr ramp = graph.add(value, graph.mul(slope, graph.sub(e.time, since)));
+    everywhere.add(system.inputs[i], variant.linear_inputs[i] ? ramp : value);
+  }
+  e.initial_slot = e.slots.size();
+  add_slot(system.initial, graph.constant(1), system.initial);
+  start = expr::substitute(graph, start, at_start.from, at_start.to);
+  return everywhere;
+}
+
+void collect(const System& system, Equations& e) {
+  Graph& graph = e.graph;
+  for (const System::State& state : system.states)
+    map_of(e, Map::rates).push_back(state.derivative);
+  std::vector<Expr>& guards = map_of(e, Map::guards);
+  for (const System::Relation& r : system.relations) guards.push_back(graph.sub(r.left, r.right));
+  for (const System::Relation& r : system.relations) {
+    guards.push_back(graph.add(graph.apply(Op::abs, r.left), graph.apply(Op::abs, r.right)));
+  }
+  for (const System::Assertion& a : system.assertions) map_of(e, Map::checks).push_back(a.holds);
+  for (const System::Ending& ending : system.endings)
+    map_of(e, Map::checks).push_back(ending.fires);
+  map_of(e, Map::outputs) = system.outputs;
+}
+
+// How a node changes between events.
+enum Motion : std::uint8_t { still, linear_in_time, general };
+
+std::vector<Motion> find_motion(const Equations& e) {
+  std::vector<Motion> motion(e.graph.size(), still);
+  motion[e.time.id] = linear_in_time;
+  for (const Expr state : e.states) motion[state.id] = general;
+  for (std::uint32_t id = 0; id < motion.size(); ++id) {
+    const expr::Node& node = e.graph[Expr{id}];
+    const Motion a = motion[node.a.id], b = motion[node.b.id];
+    const Motion most = std::max({a, b, motion[node.c.id]});
+    if (most == still) continue;
+    const bool linear = node.op == Op::add || node.op == Op::sub || node.op == Op::neg ||
+                        (node.op == Op::mul && (a == still || b == still)) ||
+                        (node.op == Op::div && b == still) || (node.op == Op::select && a == still);
+    motion[id] = linear ? most : general;
+  }
+  return motion;
+}
+
+// Which nodes a free parameter reaches: through operands, through time, and by moving an event.
+std::vector<bool> find_reach(const Equations& e, const Variant& variant, std::size_t relations) {
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> edges;
+  for (std::uint32_t id = 0; id < e.graph.size(); ++id) {
+    const expr::Node& node = e.graph[Expr{id}];
+    for (const Expr operand : {node.a, node.b, node.c}) {
+      if (operand.id != 0) edges.emplace_back(operand.id, id);
+    }
+  }
+  const std::size_t n = e.states.size();
+  for (std::size_t i = 0; i < n + e.slots.size(); ++i) {
+    const Expr symbol = i < n ? e.states[i] : e.slots[i - n];
+    edges.emplace_back(e[Map::start][i].id, symbol.id);
+    edges.emplace_back(e[Map::update][i].id, symbol.id);
+    if (i < n) edges.emplace_back(e[Map::rates][i].id, symbol.id);
+  }
+  for (std::size_t i = 0; i < relations; ++i) {
+    edges.emplace_back(e[Map::guards][i].id, e.slots[e.first_relation + i].id);
+  }
+  std::sort(edges.begin(), edges.end());
+
+  std::vector<bool> reached(e.graph.size(), false);
+  std::vector<std::uint32_t> open;
+  const auto reach = [&](std::uint32_t id) {
+    if (!reached[id]) open.push_back(id);
+    reached[id] = true;
+  };
+  for (const std::size_t parameter : variant.free) reach(e.slots[e.parameter_slots[parameter]].id);
+  while (!open.empty()) {
+    const std::uint32_t id = open.back();
+    open.pop_back();
+    for (auto edge = std::lower_bound(edges.begin(), edges.end(), std::pair{id, 0U});
+         edge != edges.end() && edge->first == id; ++edge) {
+      reach(edge->second);
+    }
+  }
+  return reached;
+}
+
+void classify_rates(const std::vector<Motion>& motion, const std::vector<bool>& reached,
+                    Equations& e) {
+  for (const Expr node : expr::reachable(e.graph, e[Map::rates])) {
+    if (motion[node.id] == still || !reached[node.id]) continue;
+    const Op op = e.graph[node].op;
+    const bool jumps = op == Op::less || op == Op::less_equal || op == Op::sign ||
+                       op == Op::floor || op == Op::ceil;
+    if (jumps) map_of(e, Map::switches).push_back(node);
+    e.rates_have_kinks |= jumps || op == Op::abs || op == Op::min || op == Op::max;
+  }
+}
+
+void classify_guards(const std::vector<Motion>& motion, std::size_t relations, Equations& e) {
+  std::vector<Expr> timed;
+  for (std::size_t i = 0; i < relations; ++i) {
+    const Expr guard = e[Map::guards][i];
+    (motion[guard.id] == general ? e.scanned_guards : e.timed_guards).push_back(i);
+    if (motion[guard.id] != general) timed.push_back(guard);
+  }
+  const Expr zero{}, one = e.graph.constant(1);
+  const std::vector<Expr> slopes = expr::tangents(e.graph, timed, {&e.time, 1}, {&one, 1});
+  const std::vector<Expr> offsets = expr::substitute(e.graph, timed, {&e.time, 1}, {&zero, 1});
+  for (std::size_t k = 0; k < timed.size(); ++k) {
+    map_of(e, Map::deadlines).push_back(e.graph.div(e.graph.sub(zero, offsets[k]), slopes[k]));
+  }
+
+  std::vector<bool> visible(e.graph.size(), false);
+  for (const Map map : {Map::rates, Map::outputs}) {
+    for (const Expr node : expr::reachable(e.graph, e[map])) visible[node.id] = true;
+  }
+  for (std::size_t i = 0; i < relations; ++i) {
+    e.visible_relations.push_back(visible[e.slots[e.first_relation + i].id]);
+  }
+}
+
+}  // namespace
+
+Equations::Equations(const System& system, const Variant& variant)
+    : graph(system.graph), time(system.time) {
+  const Replacements replacements = lay_out(system, variant, *this);
+  collect(system, *this);
+  rates_use_time = uses_any(graph, (*this)[Map::rates], {&time, 1});
+  for (const Map map : {Map::update, Map::guards, Map::checks}) {
+    inputs_reach_events |= uses_any(graph, (*this)[map], system.inputs);
+  }
+  for (std::vector<Expr>& map : maps) {
+    map = expr::substitute(graph, map, replacements.from, replacements.to);
+  }
+
+  const std::vector<Motion> motion = find_motion(*this);
+  const std::vector<bool> reached = find_reach(*this, variant, system.relations.size());
+  for (const Expr state : states) varying_states.push_back(reached[state.id]);
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    const bool real = i < first_held || (i < first_relation && system.held[i - first_held].real);
+    varying_slots.push_back(real && reached[slots[i].id]);
+  }
+  for (std::size_t i = 0; i < system.assertions.size(); ++i) {
+    assertions_vary |= !system.assertions[i].in_pass && motion[(*this)[Map::checks][i].id] != still;
+  }
+  classify_rates(motion, reached, *this);
+  classify_guards(motion, system.relations.size(), *this);
+}
+
+}  // namespace saltus::ode

@@ -1,0 +1,67 @@
+// A System specialised for one choice of given parameters, free parameters and input holds.
+//
+// Everything is a function of the time t, the states x, and the slots q: all the numbers that are
+// constant between events. They are the parameters, held values, relations and input segments.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstddef>
+#include <vector>
+
+#include "ode/system.hpp"
+
+namespace saltus::ode {
+
+enum class Map : std::size_t {
+  rates,      ///< dx/dt.
+  start,      ///< The first x and q, from a q that holds the given parameters and the inputs.
+  update,     ///< x and q after one pass of an event.
+  guards,     ///< left - right of each relation, then |left| + |right| of each.
+  deadlines,  ///< When each of `timed_guards` is zero.
+  checks,     ///< Each assertion, then each ending.
+  switches,   ///< The values in `rates` that can jump without an event.
+  outputs,
+};
+constexpr std::size_t map_count = 8;
+
+struct Variant {
+  std::vector<bool> given;
+  std::vector<std::size_t> free;
+  std::vector<bool> linear_inputs;
+
+  bool operator==(const Variant&) const = default;
+};
+
+struct Equations {
+  /// Throws InputError if a parameter has no value.
+  Equations(const System& system, const Variant& variant);
+
+  const std::vector<expr::Expr>& operator[](Map map) const {
+    return maps[static_cast<std::size_t>(map)];
+  }
+
+  expr::Graph graph;
+  expr::Expr time;
+  std::vector<expr::Expr> states;
+  std::vector<expr::Expr> slots;
+  std::array<std::vector<expr::Expr>, map_count> maps;
+
+  std::vector<std::size_t> parameter_slots;  ///< Per parameter; unused if it became a constant.
+  std::size_t first_held = 0;
+  std::size_t first_relation = 0;
+  std::size_t first_input = 0;  ///< Three slots each: value, slope, and the time they refer to.
+  std::size_t initial_slot = 0;
+
+  std::vector<bool> varying_slots;   ///< Real, and reached by a free parameter.
+  std::vector<bool> varying_states;  ///< Reached by a free parameter.
+  std::vector<std::size_t> timed_guards;
+  std::vector<std::size_t> scanned_guards;  ///< All the others.
+  std::vector<bool> visible_relations;      ///< Used directly by the rates or the outputs.
+  bool rates_use_time = false;              ///< Other than through inputs.
+  bool rates_have_kinks = false;            ///< Where a free parameter reaches.
+  bool inputs_reach_events = false;
+  bool assertions_vary = false;  ///< Some assertion can fail between events.
+};
+
+}  // namespace saltus::ode

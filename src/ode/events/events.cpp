@@ -1,0 +1,239 @@
+#include "ode/events/events.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace saltus::ode {
+namespace {
+
+constexpr int most_firings_per_instant = 8;
+constexpr int longest_streak = 200;
+constexpr std::size_t most_events = 5'000'000;
+
+}  // namespace
+
+Events::Events(Functions& functions, const march::Setup& setup, Guards& guards)
+    : functions_(functions),
+      setup_(setup),
+      guards_(guards),
+      inputs_(setup, functions.equations),
+      passes_(functions, guards, inputs_),
+      saltation_(functions),
+      trigger_(functions, setup, guards, passes_, saltation_,
+               [this](const Jump& jump, std::span<const std::size_t> flips) { take(jump, flips); }),
+      values_(std::max(guards.size(), functions.equations[Map::checks].size())) {}
+
+void Events::open(const State& state, march::Journal& journal, march::Record* record) {
+  state_ = &state;
+  journal_ = &journal;
+  record_ = record;
+  jumps_ = 0;
+}
+
+void Events::start(State& state, bool differentiating, march::Journal& journal,
+                   march::Record* record) {
+  open(state, journal, record);
+  ended_ = false;
+  next_deadline_ = infinity;
+  history_.assign(guards_.size(), {});
+  warned_.assign(functions_.system.assertions.size(), false);
+  guards_.reset();
+  passes_.start(state, jump_);
+  saltation_.forward(jump_, state);
+  trigger_.begin(jump_, differentiating);
+  take(jump_, {});
+  check_assertions(state, journal);
+  run_rounds(state, std::nullopt, false);
+  close(state);
+}
+
+void Events::settle(State& state, std::optional<std::size_t> crossed, march::Journal& journal,
+                    march::Record* record) {
+  open(state, journal, record);
+  trigger_.next_instant();
+  const double now = state.time() + time_rounding(state.time(), setup_.start);
+  const bool new_inputs = next_input_ <= now;
+  if (!crossed && next_deadline_ > now && !functions_.equations.inputs_reach_events) {
+    passes_.feed(state, jump_);
+    take(jump_, {});
+  } else {
+    run_rounds(state, crossed, new_inputs);
+  }
+  close(state);
+}
+
+void Events::close(const State& state) {
+  next_input_ = inputs_.next_change(state.time());
+  if (record_ != nullptr) record_->push(static_cast<double>(jumps_));
+  // What switches at the stop time never comes into force.
+  if (state.time() < setup_.stop) check_assertions(state, *journal_);
+}
+
+void Events::find_causes(const State& state, std::optional<std::size_t> crossed) {
+  causes_.clear();
+  if (crossed) causes_.push_back(*crossed);
+  // Slower than this, a guard on its surface may never leave it; the scanner will tell.
+  const double soon = 1e-6 * (setup_.stop - setup_.start);
+  for (std::size_t i = 0; i < guards_.size(); ++i) {
+    const Guard& guard = guards_[i];
+    History& history = history_[i];
+    const double side = guards_.side(state.q.values(), i);
+    const double thickness = guard.band + guard.slack;
+    const bool brisk = history.at_this_instant > 0 || std::abs(guard.rate) * soon >= guard.noise ||
+                       std::binary_search(functions_.equations.timed_guards.begin(),
+                                          functions_.equations.timed_guards.end(), i);
+    const bool past = side * guard.gap < -thickness;
+    const bool leaving = side * guard.gap <= thickness && side * guard.rate < 0 && brisk;
+    if (i == crossed || !(past || leaving)) continue;
+    if (history.at_this_instant < most_firings_per_instant) {
+      causes_.push_back(i);
+    } else {
+      history.stuck = true;
+    }
+  }
+}
+
+void Events::note_firing(std::size_t i, double time) {
+  Guard& guard = guards_[i];
+  History& history = history_[i];
+  guard.slack = std::max(guard.slack, std::isfinite(guard.gap) ? std::abs(guard.gap) : 0);
+  if (history.at_this_instant++ > 0) return;
+  const double interval = time - history.last_time;
+  const auto& scanned = functions_.equations.scanned_guards;
+  const bool unresolved = std::binary_search(scanned.begin(), scanned.end(), i)
+                              ? guard.peak <= guard.tolerance + 4 * guard.band &&
+                                    interval < 1e-5 * (setup_.stop - setup_.start)
+                              : interval <= 8 * time_rounding(time, setup_.start);
+  history.streak = unresolved ? history.streak + 1 : 0;
+  history.last_time = time;
+  guard.peak = 0;
+  guard.skimmed = false;
+  if (history.streak >= longest_streak) {
+    throw NumericalError(
+        history.stuck
+            ? fmt::format("at time {:.10g}, {} chatters: each side pushes the state back to the "
+                          "other; add hysteresis or a sticking mode, or smooth the switch",
+                          time, guards_.describe(i))
+            : fmt::format("at time {:.10g}, {} switches ever faster without end (Zeno behaviour); "
+                          "give the model a resting mode, or stop before then",
+                          time, guards_.describe(i)));
+  }
+  history.stuck = false;
+}
+
+void Events::run_rounds(State& state, std::optional<std::size_t> crossed, bool new_inputs) {
+  for (History& history : history_) history.at_this_instant = 0;
+  while (!ended_) {
+    guards_.survey(point_of(state));
+    find_causes(state, crossed);
+    if (causes_.empty() && !new_inputs) break;
+    for (const std::size_t i : causes_) note_firing(i, state.time());
+    trigger_.fire(state, causes_, new_inputs, *journal_);
+    crossed.reset();
+    new_inputs = false;
+  }
+  for (std::size_t i = 0; i < guards_.size(); ++i) {
+    Guard& guard = guards_[i];
+    const double distance = guards_.side(state.q.values(), i) * guard.gap;
+    const bool resting = distance <= guard.band + guard.slack + guard.resolution();
+    guard.slack = resting ? std::max(0.0, -distance) + guard.resolution() : 0;
+  }
+
+  const std::vector<std::size_t>& timed = functions_.equations.timed_guards;
+  if (timed.empty()) return;
+  functions_.value(Map::deadlines, point_of(state), values_.data());
+  next_deadline_ = infinity;
+  for (std::size_t k = 0; k < timed.size(); ++k) {
+    // Rounding may leave a guard short of its surface at its deadline; it is then due again at
+    // once.
+    if (guards_.side(state.q.values(), timed[k]) * guards_[timed[k]].rate < 0) {
+      next_deadline_ = std::min(next_deadline_, values_[k]);
+    }
+  }
+}
+
+void Events::take(const Jump& jump, std::span<const std::size_t> flips) {
+  for (const std::size_t assertion : jump.violated) violate(assertion, jump.time, *journal_);
+  ended_ = jump.ending.has_value();
+  if (record_ != nullptr) saltation_.push(jump, *record_);
+  ++jumps_;
+  if (ended_ || (!jump.starts && !jump.passes.empty())) announce(jump, flips);
+}
+
+// An instant is listed once, and only if it changed something that the user can see.
+void Events::announce(const Jump& jump, std::span<const std::size_t> flips) {
+  const System& system = functions_.system;
+  const Equations& equations = functions_.equations;
+  const double* const old_q = jump.before.data() + functions_.states;
+  const auto changed = [&](std::size_t slot) { return old_q[slot] != state_->q[slot]; };
+  bool visible = ended_ || !std::equal(jump.before.data(), old_q, state_->x.values());
+  for (std::size_t i = 0; i < system.held.size() && !visible; ++i) {
+    visible = !system.held[i].name.empty() && changed(equations.first_held + i);
+  }
+  std::optional<std::size_t> cause;
+  if (!flips.empty()) cause = flips[0];
+  for (std::size_t i = 0; i < guards_.size() && !jump.starts; ++i) {
+    if (!changed(equations.first_relation + i)) continue;
+    visible = visible || equations.visible_relations[i];
+    if (!cause) cause = i;
+  }
+  if (!visible) return;
+
+  std::vector<march::Event>& events = journal_->events;
+  if (events.empty() || jump.time - events.back().time > time_rounding(jump.time, setup_.start)) {
+    events.push_back({jump.time, cause         ? system.relations[*cause].text
+                                 : jump.starts ? "start"
+                                               : "input"});
+  }
+  if (ended_) events.back().cause += ": " + system.endings[*jump.ending].message;
+  if (events.size() > most_events) {
+    throw NumericalError(
+        fmt::format("at time {:.10g}, the run has had {} events, the last from '{}'; shorten it, "
+                    "or replace the "
+                    "switching by its average",
+                    jump.time, most_events, events.back().cause));
+  }
+}
+
+void Events::violate(std::size_t i, double time, march::Journal& journal) {
+  if (warned_[i]) return;
+  const System::Assertion& assertion = functions_.system.assertions[i];
+  const std::string text = fmt::format("at time {:.10g}, the assertion at {} fails: {}", time,
+                                       to_string(assertion.where), assertion.message);
+  if (!assertion.warning) throw NumericalError(text);
+  warned_[i] = true;
+  journal.warnings.push_back(text);
+}
+
+void Events::check_assertions(const State& state, march::Journal& journal) {
+  const std::vector<System::Assertion>& assertions = functions_.system.assertions;
+  if (assertions.empty()) return;
+  functions_.value(Map::checks, point_of(state), values_.data());
+  for (std::size_t i = 0; i < assertions.size(); ++i) {
+    if (!assertions[i].in_pass && values_[i] == 0) violate(i, state.time(), journal);
+  }
+}
+
+void Events::reverse(march::Record& record, State& state, Costate& costate) {
+  for (auto left = static_cast<std::size_t>(record.pop()); left > 0; --left) {
+    saltation_.reverse(record, state, costate);
+  }
+}
+
+void Events::save(march::Record& snapshot) const {
+  guards_.save(snapshot);
+  snapshot.push(std::array{next_input_, next_deadline_});
+}
+
+void Events::restore(march::Record& snapshot) {
+  next_deadline_ = snapshot.pop();
+  next_input_ = snapshot.pop();
+  guards_.restore(snapshot);
+  history_.assign(guards_.size(), {});
+  ended_ = false;
+}
+
+}  // namespace saltus::ode

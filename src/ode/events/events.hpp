@@ -1,0 +1,75 @@
+// Everything that happens at one instant: which relations switch, until none is left to.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ode/events/trigger.hpp"
+
+namespace saltus::ode {
+
+class Events {
+ public:
+  Events(Functions& functions, const march::Setup& setup, Guards& guards);
+
+  /// Sets the start values and settles them. Pushes onto `record` what `reverse` needs.
+  void start(State& state, bool differentiating, march::Journal& journal, march::Record* record);
+  /// Settles an instant at which `crossed` has crossed, or `next_time` has come.
+  void settle(State& state, std::optional<std::size_t> crossed, march::Journal& journal,
+              march::Record* record);
+  /// Takes back one `start` or `settle`.
+  void reverse(march::Record& record, State& state, Costate& costate);
+  /// Throws NumericalError, or warns, if an assertion fails at this state.
+  void check_assertions(const State& state, march::Journal& journal);
+
+  /// Of the next time event or input segment, or infinity.
+  double next_time() const { return std::min(next_input_, next_deadline_); }
+  bool ended() const { return ended_; }
+  /// Whether a free parameter moves the last instant that was settled.
+  bool moved() const { return trigger_.moved(); }
+
+  void save(march::Record& snapshot) const;
+  void restore(march::Record& snapshot);
+
+ private:
+  struct History {
+    double last_time = -infinity;
+    int at_this_instant = 0;
+    int streak = 0;  // Of instants too close together to tell apart.
+    bool stuck = false;
+  };
+
+  void open(const State& state, march::Journal& journal, march::Record* record);
+  void run_rounds(State& state, std::optional<std::size_t> crossed, bool new_inputs);
+  void close(const State& state);
+  void find_causes(const State& state, std::optional<std::size_t> crossed);
+  void note_firing(std::size_t guard, double time);
+  void take(const Jump& jump, std::span<const std::size_t> flips);
+  void announce(const Jump& jump, std::span<const std::size_t> flips);
+  void violate(std::size_t assertion, double time, march::Journal& journal);
+
+  Functions& functions_;
+  const march::Setup& setup_;
+  Guards& guards_;
+  Inputs inputs_;
+  Passes passes_;
+  Saltation saltation_;
+  Trigger trigger_;
+
+  double next_input_ = infinity;
+  double next_deadline_ = infinity;
+  bool ended_ = false;
+  std::vector<History> history_;
+  std::vector<bool> warned_;  // Per assertion.
+
+  // Of the instant being settled.
+  const State* state_ = nullptr;
+  march::Journal* journal_ = nullptr;
+  march::Record* record_ = nullptr;
+  std::size_t jumps_ = 0;
+  std::vector<std::size_t> causes_;
+  Jump jump_;
+  Array values_;
+};
+
+}  // namespace saltus::ode

@@ -1,0 +1,67 @@
+// What is known about each relation's guard, left - right.
+#pragma once
+
+#include <vector>
+
+#include "ode/functions.hpp"
+#include "saltus/march/record.hpp"
+
+namespace saltus::ode {
+
+struct Guard {
+  // From the last survey.
+  double gap = 0;        ///< left - right.
+  double rate = 0;       ///< Of the gap, in time.
+  double tolerance = 0;  ///< How far the integration's error can move the gap.
+  double noise = 0;      ///< How far rounding in the states can.
+  double band = 0;       ///< The same with rounding in the time: the surface's thickness.
+
+  /// A guard that rests on its surface must pass it by this much to cross.
+  double slack = 0;
+  double peak = 0;       ///< The farthest it has been from its surface since it last fired.
+  bool skimmed = false;  ///< It came back to within tolerance of its surface, and has not fired.
+
+  /// Changes below this mean nothing, even where the states are exactly 0.
+  double resolution() const { return noise + 1e-8 * tolerance; }
+};
+
+class Guards {
+ public:
+  Guards(Functions& functions, double start);
+
+  std::size_t size() const { return guards_.size(); }
+  Guard& operator[](std::size_t i) { return guards_[i]; }
+  const Guard& operator[](std::size_t i) const { return guards_[i]; }
+  /// The sign that the gap has while relation i keeps its truth.
+  double side(const double* q, std::size_t i) const { return q[first_relation_ + i] != 0 ? 1 : -1; }
+  /// Its text and place, for messages.
+  std::string describe(std::size_t i) const;
+
+  void reset();
+  /// Every gap, then every |left| + |right|. The result lasts until the next call.
+  const double* gaps(const Point& at);
+  /// One guard's gap and rate.
+  std::pair<double, double> gap_and_rate(const Point& at, std::size_t i);
+  /// Updates what each Guard says about this point.
+  void survey(const Point& at);
+  /// dx/dt at the point of the last `survey` or `gap_and_rate`.
+  const Array& rates() const { return rates_; }
+
+  void save(march::Record& snapshot) const;
+  void restore(march::Record& snapshot);
+
+ private:
+  void differentiate(const Point& at);
+
+  Functions& functions_;
+  double start_;
+  std::size_t first_relation_;
+  std::vector<Guard> guards_;
+  Array rates_;
+  Array gaps_;
+  Array changes_;  // [guard][lane]
+  Array along_x_;
+  Array along_q_;  // Zeros.
+};
+
+}  // namespace saltus::ode

@@ -1,0 +1,151 @@
+#include "ode/events/passes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace saltus::ode {
+namespace {
+
+void append(const State& state, std::vector<double>& log) {
+  log.insert(log.end(), state.x.values(), state.x.values() + state.x.size());
+  log.insert(log.end(), state.q.values(), state.q.values() + state.q.size());
+}
+
+}  // namespace
+
+Passes::Passes(Functions& functions, Guards& guards, const Inputs& inputs)
+    : functions_(functions),
+      guards_(guards),
+      inputs_(inputs),
+      seen_(guards.size()),
+      next_(functions.states + functions.slots),
+      checks_(functions.equations[Map::checks].size()) {}
+
+void Passes::open(const State& state, Jump& jump) const {
+  jump.time = state.time();
+  jump.before.clear();
+  jump.passes.clear();
+  jump.violated.clear();
+  jump.starts = false;
+  jump.ending.reset();
+  jump.cause.reset();
+  append(state, jump.before);
+}
+
+std::string Passes::name_of(std::size_t place) const {
+  const System& system = functions_.system;
+  const Equations& equations = functions_.equations;
+  if (place < functions_.states) return "'" + system.states[place].name + "'";
+  const std::size_t slot = place - functions_.states;
+  if (slot < equations.first_held) {
+    const auto& slots = equations.parameter_slots;
+    const auto after = std::upper_bound(slots.begin(), slots.end(), slot);
+    return "parameter '" + system.signature.parameters[after - slots.begin() - 1].name + "'";
+  }
+  const std::size_t held = slot - equations.first_held;
+  const bool named = held < system.held.size() && !system.held[held].name.empty();
+  return named ? "'" + system.held[held].name + "'" : "a condition";
+}
+
+// A relation keeps its truth while its gap stays put, since that may lie on the surface.
+void Passes::refresh_relations(State& state, bool all) {
+  const std::size_t count = guards_.size();
+  double* const truths = state.q.values() + functions_.equations.first_relation;
+  // One relation can switch the sides of another.
+  for (std::size_t round = 0; round <= count; ++round) {
+    const double* const gaps = guards_.gaps(point_of(state));
+    bool changed = false;
+    for (std::size_t i = 0; i < count; ++i) {
+      const double band = guards_[i].band;
+      if (!all && std::abs(gaps[i] - seen_[i]) <= band) continue;
+      seen_[i] = gaps[i];
+      const bool strict = functions_.system.relations[i].strict;
+      const double truth = (strict ? gaps[i] > band : gaps[i] >= -band) ? 1 : 0;
+      changed = changed || truth != truths[i];
+      truths[i] = truth;
+    }
+    if (!changed) return;
+  }
+}
+
+void Passes::check(const State& state, Jump& jump) {
+  if (checks_.empty()) return;
+  const System& system = functions_.system;
+  functions_.value(Map::checks, point_of(state), checks_.data());
+  for (std::size_t i = 0; i < system.assertions.size(); ++i) {
+    if (system.assertions[i].in_pass && checks_[i] == 0) jump.violated.push_back(i);
+  }
+  for (std::size_t i = 0; i < system.endings.size() && !jump.ending; ++i) {
+    if (checks_[system.assertions.size() + i] != 0) jump.ending = i;
+  }
+}
+
+bool Passes::pass(Map map, State& state, Jump& jump) {
+  append(state, jump.passes);
+  functions_.value(map, point_of(state), next_.data());
+  bool changed = false;
+  for (std::size_t place = next_.size(); place-- > 0;) {
+    const std::size_t n = functions_.states;
+    double& value = place < n ? state.x[place] : state.q[place - n];
+    if (value == next_[place]) continue;
+    // An infinite parameter is a fair way to say "never".
+    const bool may_be_infinite = place >= n && std::isinf(next_[place]);
+    if (!std::isfinite(next_[place]) && !may_be_infinite) {
+      throw NumericalError(fmt::format(
+          "at time {:.10g}, {} is set to {}; check that expression for a division by zero, or a "
+          "root or logarithm of a negative number",
+          state.time(), name_of(place), std::isnan(next_[place]) ? "NaN" : "infinity"));
+    }
+    value = next_[place];
+    last_changed_ = place;
+    changed = true;
+  }
+  return changed;
+}
+
+void Passes::iterate(State& state, Jump& jump) {
+  const std::size_t most_passes = 200 + functions_.system.held.size();
+  for (std::size_t count = 0; count < most_passes; ++count) {
+    refresh_relations(state, false);
+    check(state, jump);
+    if (!pass(Map::update, state, jump)) return;
+  }
+  throw NumericalError(fmt::format(
+      "at time {:.10g}, the event does not settle: {} still changes after {} passes; look for "
+      "when-clauses or discrete equations that keep setting each other off",
+      state.time(), name_of(last_changed_), most_passes));
+}
+
+void Passes::start(State& state, Jump& jump) {
+  inputs_.apply(state.time(), state.q.values());
+  open(state, jump);
+  jump.starts = true;
+  pass(Map::start, state, jump);
+  refresh_relations(state, true);
+  guards_.survey(point_of(state));
+  refresh_relations(state, true);
+  const bool has_events = !functions_.system.held.empty() || !checks_.empty();
+  if (has_events) iterate(state, jump);
+  state.q[functions_.equations.initial_slot] = 0;
+  if (has_events) iterate(state, jump);
+}
+
+void Passes::fire(State& state, std::span<const std::size_t> flips, bool new_inputs, Jump& jump) {
+  open(state, jump);
+  for (std::size_t i = 0; i < guards_.size(); ++i) seen_[i] = guards_[i].gap;
+  if (new_inputs) inputs_.apply(state.time(), state.q.values());
+  for (const std::size_t i : flips) {
+    double& truth = state.q[functions_.equations.first_relation + i];
+    truth = 1 - truth;
+  }
+  iterate(state, jump);
+}
+
+void Passes::feed(State& state, Jump& jump) {
+  open(state, jump);
+  inputs_.apply(state.time(), state.q.values());
+}
+
+}  // namespace saltus::ode

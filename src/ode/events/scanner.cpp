@@ -1,0 +1,186 @@
+#include "ode/events/scanner.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace saltus::ode {
+namespace {
+
+constexpr double root_half = std::numbers::sqrt2 / 2;
+constexpr Scanner::Samples node_fractions = {0, (1 - root_half) / 2, 0.5, (1 + root_half) / 2, 1};
+constexpr int most_windows = 2000;
+
+// Whether the samples tell the whole story: any crossing shows as a change of sign among them.
+bool is_settled(const Scanner::Samples& s, double noise) {
+  const double even_ends = s[4] + s[0], odd_ends = s[4] - s[0];
+  const double even_inner = s[3] + s[1], odd_inner = s[3] - s[1];
+  const double c0 = even_ends / 8 + (even_inner + s[2]) / 4;
+  const double c1 = odd_ends / 4 + odd_inner * (root_half / 2);
+  const double c2 = even_ends / 4 - s[2] / 2;
+  const double c3 = odd_ends / 4 - odd_inner * (root_half / 2);
+  const double c4 = even_ends / 8 + (s[2] - even_inner) / 4;
+  if (!std::isfinite(c0)) {
+    // Where the guard is undefined throughout, there is nothing to look for.
+    return std::none_of(s.begin(), s.end(), [](double x) { return std::isfinite(x); });
+  }
+  const double trend = std::abs(c1) + std::abs(c2);
+  const double tail = std::abs(c3) + std::abs(c4);
+  if (trend + tail <= 2 * noise) return true;
+
+  const double odd = c1 / 2 - 3.5 * c3, even = c0 - c2 - 7 * c4;
+  const Scanner::Samples hull = {s[0], even - odd, c0 - (5.0 / 3) * c2 + (35.0 / 3) * c4,
+                                 even + odd, s[4]};
+  const double lowest = std::min({hull[0], hull[1], hull[2], hull[3], hull[4]});
+  if (tail > 0.1 * trend + noise && tail > 0.01 * lowest) return false;
+  if (lowest > 2 * tail) return true;
+  bool rising = true, falling = true;
+  for (std::size_t k = 0; k + 1 < hull.size(); ++k) {
+    rising = rising && hull[k + 1] - hull[k] > tail;
+    falling = falling && hull[k] - hull[k + 1] > tail;
+  }
+  return rising || falling;
+}
+
+}  // namespace
+
+Scanner::Scanner(Functions& functions, Guards& guards, double start)
+    : functions_(functions),
+      guards_(guards),
+      scanned_(functions.equations.scanned_guards),
+      start_(start),
+      x_(functions.states),
+      distances_(scanned_.size()),
+      noise_(scanned_.size()) {}
+
+const double* Scanner::gaps_at(double offset) {
+  const double* x = offset == 0 ? from_->x.values() : method_->end().values();
+  if (offset > 0 && offset < step_) {
+    method_->interpolate(offset / step_, from_->q.values(), x_.data());
+    x = x_.data();
+  }
+  return guards_.gaps({from_->time() + offset, x, from_->q.values()});
+}
+
+double Scanner::distance(const double* gaps, std::size_t guard) const {
+  return guards_.side(from_->q.values(), guard) * gaps[guard] + guards_[guard].slack;
+}
+
+void Scanner::sample(double offset, std::size_t node) {
+  const double* const gaps = gaps_at(offset);
+  for (std::size_t k = 0; k < scanned_.size(); ++k) {
+    const std::size_t guard = scanned_[k];
+    distances_[k][node] = distance(gaps, guard);
+    if (node != 0) continue;
+    const double size = gaps[guards_.size() + guard];
+    noise_[k] = guards_[guard].resolution() + (std::isfinite(size) ? 4 * epsilon * size : 0);
+  }
+}
+
+bool Scanner::settles_all() const {
+  for (std::size_t k = 0; k < scanned_.size(); ++k) {
+    if (!is_settled(distances_[k], noise_[k])) return false;
+  }
+  return true;
+}
+
+// False position with the Illinois rule, and bisection where that makes slow progress.
+double Scanner::find_root(std::size_t guard, double low, double at_low, double high,
+                          double at_high) {
+  const double finest = 2 * epsilon * (std::abs(from_->time()) + high);
+  double width_to_beat = high - low;
+  int kept = 0;
+  for (int iteration = 1; iteration <= 200 && high - low > finest; ++iteration) {
+    double middle = low + (high - low) * (at_low / (at_low - at_high));
+    if (std::isnan(middle) || (iteration % 4 == 0 && high - low > 0.5 * width_to_beat)) {
+      middle = 0.5 * (low + high);
+    }
+    if (iteration % 4 == 0) width_to_beat = high - low;
+    middle = std::clamp(middle, low + 0.4 * finest, high - 0.4 * finest);
+    const double value = distance(gaps_at(middle), guard);
+    if (value < 0) {
+      if (kept < 0) at_low /= 2;
+      high = middle;
+      at_high = value;
+      kept = -1;
+    } else {
+      if (kept > 0) at_high /= 2;
+      low = middle;
+      at_low = value;
+      kept = 1;
+    }
+  }
+  return high;
+}
+
+std::optional<Crossing> Scanner::first_crossing(const Samples& offsets) {
+  for (std::size_t node = 1; node < nodes; ++node) {
+    std::optional<Crossing> first;
+    for (std::size_t k = 0; k < scanned_.size(); ++k) {
+      const Samples& s = distances_[k];
+      if (!(s[node] < 0)) continue;
+      const double high = first ? first->offset : offsets[node];
+      const double at_high = first ? distance(gaps_at(high), scanned_[k]) : s[node];
+      if (!(at_high < 0)) continue;
+      const double at_low = std::max(s[node - 1], 0.0);
+      first = {find_root(scanned_[k], offsets[node - 1], at_low, high, at_high), scanned_[k]};
+    }
+    if (first) return first;
+  }
+  return std::nullopt;
+}
+
+void Scanner::watch(const Samples& offsets, double until, march::Journal& journal) {
+  for (std::size_t k = 0; k < scanned_.size(); ++k) {
+    Guard& guard = guards_[scanned_[k]];
+    const double away = 100 * guard.tolerance;
+    for (std::size_t node = 1; node < nodes && offsets[node] <= until; ++node) {
+      const double here = distances_[k][node];
+      guard.peak = std::max(guard.peak, here);
+      guard.skimmed = guard.skimmed || (here < guard.tolerance && guard.peak > away);
+      if (!guard.skimmed || !(here > away)) continue;
+      guard.skimmed = false;
+      if (warned_) continue;
+      warned_ = true;
+      journal.warnings.push_back(fmt::format(
+          "shortly before time {:.6g}, {} grazes: it comes within the integration's tolerance of "
+          "switching, so whether it does is not certain; tighten rtol and atol to decide",
+          from_->time() + offsets[node], guards_.describe(scanned_[k])));
+    }
+  }
+}
+
+std::optional<Crossing> Scanner::scan(const State& from, double step, Method& method,
+                                      march::Journal& journal) {
+  from_ = &from;
+  method_ = &method;
+  step_ = step;
+  const double narrowest = std::max(time_rounding(from.time(), start_), 16 * epsilon * step);
+  if (window_ == 0) window_ = functions_.options.step ? 1e-3 * step : step;
+  double begin = 0;
+  sample(0, 0);
+  for (int count = 0; count < most_windows || begin == 0; ++count) {
+    window_ = std::max(window_, narrowest);
+    const double end = begin + 1.25 * window_ >= step ? step : begin + window_;
+    Samples offsets;
+    for (std::size_t node = 0; node < nodes; ++node) {
+      offsets[node] = node + 1 == nodes ? end : begin + node_fractions[node] * (end - begin);
+      if (node > 0) sample(offsets[node], node);
+    }
+    if (window_ > narrowest && !settles_all()) {
+      window_ = 0.4 * std::min(window_, end - begin);
+      continue;
+    }
+    window_ = std::max(window_, 2.5 * (end - begin));
+    const std::optional<Crossing> crossing = first_crossing(offsets);
+    watch(offsets, crossing ? crossing->offset : end, journal);
+    if (crossing || end == step) return crossing;
+    begin = end;
+    sample(begin, 0);
+  }
+  return Crossing{begin, std::nullopt};
+}
+
+}  // namespace saltus::ode

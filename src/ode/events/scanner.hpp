@@ -1,0 +1,68 @@
+// Finds the first time inside a step at which a guard crosses.
+//
+// The signs at the step's ends would miss a guard that crosses twice. So the step is covered by
+// windows, and each guard is sampled at five Chebyshev points of a window on the step's
+// interpolant. The quartic through them lies within its Bernstein coefficients, and its last two
+// Chebyshev coefficients estimate how far the guard strays from it. A window settles a guard if
+// these show it clear of zero, or monotone. Otherwise the window shrinks. Windows also grow only
+// gradually, so a guard that oscillates faster than the states is still followed.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "ode/events/guards.hpp"
+#include "ode/methods/method.hpp"
+
+namespace saltus::ode {
+
+struct Crossing {
+  double offset = 0;  ///< From the start of the step.
+  /// Absent if the scan ran out of effort here; the step must then end here all the same.
+  std::optional<std::size_t> guard;
+};
+
+class Scanner {
+ public:
+  Scanner(Functions& functions, Guards& guards, double start);
+
+  bool needed() const { return !scanned_.empty(); }
+  void reset() {
+    window_ = 0;
+    warned_ = false;
+  }
+  /// Scans the method's last attempt. Warns of guards that touch zero without crossing.
+  std::optional<Crossing> scan(const State& from, double step, Method& method,
+                               march::Journal& journal);
+
+  void save(march::Record& snapshot) const { snapshot.push(window_); }
+  void restore(march::Record& snapshot) { window_ = snapshot.pop(); }
+
+  static constexpr std::size_t nodes = 5;
+  using Samples = std::array<double, nodes>;
+
+ private:
+  const double* gaps_at(double offset);
+  double distance(const double* gaps, std::size_t guard) const;
+  void sample(double offset, std::size_t node);
+  bool settles_all() const;
+  std::optional<Crossing> first_crossing(const Samples& offsets);
+  double find_root(std::size_t guard, double low, double at_low, double high, double at_high);
+  void watch(const Samples& offsets, double until, march::Journal& journal);
+
+  Functions& functions_;
+  Guards& guards_;
+  const std::vector<std::size_t>& scanned_;
+  double start_;
+  double window_ = 0;
+  bool warned_ = false;
+
+  const State* from_ = nullptr;
+  Method* method_ = nullptr;
+  double step_ = 0;
+  Array x_;
+  std::vector<Samples> distances_;  // Per scanned guard; negative once it has crossed.
+  std::vector<double> noise_;
+};
+
+}  // namespace saltus::ode

@@ -1,0 +1,257 @@
+#include "ode/events/trigger.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+namespace saltus::ode {
+namespace {
+
+constexpr Lanes probe_lanes{1, 1};
+
+bool close(double a, double b, double floor) {
+  return a == b || std::abs(a - b) <= 1e-7 * (std::abs(a) + std::abs(b)) + floor;
+}
+
+bool all_close(const double* a, const double* b, std::size_t count) {
+  double largest = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (std::isfinite(a[i])) largest = std::max(largest, std::abs(a[i]));
+  }
+  return std::equal(a, a + count, b,
+                    [&](double x, double y) { return close(x, y, 1e-13 * largest); });
+}
+
+bool same_values(const State& a, const State& b) {
+  return all_close(a.x.values(), b.x.values(), a.x.size()) &&
+         all_close(a.q.values(), b.q.values(), a.q.size());
+}
+
+bool same_tangents(const State& a, const State& b) {
+  return all_close(a.x.block(0), b.x.block(0), a.x.size()) &&
+         all_close(a.q.block(0), b.q.block(0), a.q.size()) &&
+         all_close(a.clock.block(0), b.clock.block(0), 1);
+}
+
+}  // namespace
+
+Trigger::Trigger(Functions& functions, const march::Setup& setup, Guards& guards, Passes& passes,
+                 Saltation& saltation, Listener listener)
+    : functions_(functions),
+      setup_(setup),
+      guards_(guards),
+      passes_(passes),
+      saltation_(saltation),
+      listener_(std::move(listener)),
+      values_(std::max(2 * guards.size(), functions.states)),
+      changes_(2 * guards.size()) {}
+
+// At the start the true tangents are known, so the probe is one of them.
+void Trigger::begin(const Jump& start, bool differentiating) {
+  differentiating_ = differentiating;
+  doubted_.assign(guards_.size(), false);
+  next_instant();
+  if (!differentiating || guards_.size() == 0) return;
+  probe_.reshape(functions_.states, functions_.slots, probe_lanes);
+  for (std::size_t j = 0; j < setup_.free.size(); ++j) {
+    const std::size_t slot = functions_.equations.parameter_slots[setup_.free[j]];
+    probe_.q.block(0)[slot] = irregular(j) * setup_.scale[j];
+  }
+  saltation_.forward(start, probe_);
+  seeded_ = true;
+}
+
+void Trigger::next_instant() { seeded_ = moved_ = false; }
+
+// Later it stands for any change of what the free parameters reach.
+void Trigger::seed_probe(const State& state) {
+  const Equations& equations = functions_.equations;
+  const Tolerance& tolerance = functions_.tolerance;
+  const std::size_t n = functions_.states;
+  for (std::size_t i = 0; i < n; ++i) {
+    const double size = tolerance.at(i, state.x[i]) / tolerance.relative;
+    probe_.x.block(0)[i] = equations.varying_states[i] ? irregular(i) * size : 0;
+  }
+  for (std::size_t i = 0; i < functions_.slots; ++i) {
+    const double size = std::isnormal(state.q[i]) ? state.q[i] : 1;
+    probe_.q.block(0)[i] = equations.varying_slots[i] ? irregular(n + i) * size : 0;
+  }
+  probe_.clock.block(0)[0] = 0;
+  seeded_ = true;
+}
+
+void Trigger::form_groups(const State& state, std::span<const std::size_t> causes,
+                          bool new_inputs) {
+  group_count_ = 0;
+  const auto group_at = [&](double shift) -> Group& {
+    for (std::size_t g = 0; g < group_count_; ++g) {
+      if (close(groups_[g].shift, shift, 0) && std::isinf(shift) == std::isinf(groups_[g].shift)) {
+        return groups_[g];
+      }
+    }
+    if (groups_.size() == group_count_) groups_.emplace_back();
+    Group& group = groups_[group_count_++];
+    group.shift = shift;
+    group.causes.clear();
+    group.new_inputs = false;
+    return group;
+  };
+  if (new_inputs) group_at(0).new_inputs = true;
+  const bool probing = differentiating_ && !causes.empty();
+  if (probing) {
+    if (!seeded_) seed_probe(state);
+    functions_.tangent(Map::guards, point_of(state), direction_of(probe_, 0), values_.data(),
+                       changes_.data());
+  }
+  for (const std::size_t i : causes) {
+    group_at(probing && changes_[i] != 0 ? -changes_[i] / guards_[i].rate : 0).causes.push_back(i);
+  }
+}
+
+// Whether the guard's rate changes much within the time by which the crossing is uncertain.
+bool Trigger::grazes(const State& state, std::size_t guard) {
+  const double rate = guards_[guard].rate;
+  const double uncertain = guards_[guard].tolerance / std::abs(rate);
+  const double limit = std::max(1e-3, std::sqrt(functions_.tolerance.relative));
+  if (!(uncertain < 10 * limit * (setup_.stop - setup_.start))) return true;
+  for (std::size_t i = 0; i < functions_.states; ++i) {
+    values_[i] = state.x[i] - uncertain * jump_.rates_before[i];
+  }
+  const Point earlier{state.time() - uncertain, values_.data(), state.q.values()};
+  return std::abs(guards_.gap_and_rate(earlier, guard).second - rate) > limit * std::abs(rate);
+}
+
+// Whether moving jump_ by `shift` would change the state after it.
+bool Trigger::matters(const State& state, double shift) {
+  if (jump_.ending) return true;
+  spare_.reshape(functions_.states, functions_.slots, probe_lanes);
+  spare_.clock.block(0)[0] = shift;
+  saltation_.carry(jump_, spare_);
+  const Tolerance& tolerance = functions_.tolerance;
+  for (std::size_t i = 0; i < functions_.states; ++i) {
+    if (!(std::abs(spare_.x.block(0)[i]) <= 1e-3 * tolerance.at(i, state.x[i]))) return true;
+  }
+  for (std::size_t i = 0; i < functions_.slots; ++i) {
+    if (std::abs(spare_.q.block(0)[i]) > 1e-3 * tolerance.relative * std::abs(state.q[i]))
+      return true;
+  }
+  return false;
+}
+
+// Takes the state's values through a group's jump, and fills jump_. An earlier group may have
+// moved this one's guards; false if nothing is then left to fire.
+bool Trigger::make_jump(State& state, const Group& group, bool surveyed) {
+  flips_ = group.causes;
+  if (!surveyed) {
+    guards_.survey(point_of(state));
+    std::erase_if(flips_, [&](std::size_t i) {
+      const Guard& guard = guards_[i];
+      const double side = guards_.side(state.q.values(), i);
+      return side * guard.gap > guard.band + guard.slack || side * guard.rate > 0;
+    });
+    if (flips_.empty() && !group.new_inputs) return false;
+  }
+  const bool moves = group.shift != 0 && !flips_.empty();
+  if (moves) {
+    jump_.rates_before.assign(guards_.rates().begin(), guards_.rates().end());
+    jump_.guard_rate = guards_[flips_[0]].rate;
+  }
+  grazing_ = moves && grazes(state, flips_[0]);
+  passes_.fire(state, flips_, group.new_inputs, jump_);
+  if (!moves) return true;
+
+  jump_.cause = flips_[0];
+  jump_.rates_after.resize(functions_.states);
+  functions_.value(Map::rates, point_of(state), jump_.rates_after.data());
+  if (grazing_) {
+    grazing_ = matters(state, 1e-3 * (setup_.stop - setup_.start));
+    if (!grazing_ || !std::isnormal(jump_.guard_rate)) jump_.cause.reset();
+  }
+  return true;
+}
+
+bool Trigger::orders_agree(const State& state, std::span<const std::size_t> causes,
+                           bool new_inputs) {
+  std::array<State, 3> trials{probe_, probe_, probe_};
+  for (State& trial : trials) {
+    trial.clock[0] = state.time();
+    std::copy_n(state.x.values(), functions_.states, trial.x.values());
+    std::copy_n(state.q.values(), functions_.slots, trial.q.values());
+  }
+  passes_.fire(trials[2], causes, new_inputs, jump_);
+  const bool ends = jump_.ending.has_value();
+  for (std::size_t order = 0; order < 2; ++order) {
+    for (std::size_t k = 0; k < group_count_; ++k) {
+      const Group& group = groups_[order == 0 ? k : group_count_ - 1 - k];
+      try {
+        if (!make_jump(trials[order], group, false)) continue;
+      } catch (const NumericalError&) {
+        return false;  // An order that the model itself never takes.
+      }
+      saltation_.forward(jump_, trials[order]);
+      if (jump_.ending && k + 1 < group_count_) return false;
+    }
+  }
+  return !ends && same_values(trials[0], trials[2]) && same_values(trials[1], trials[2]) &&
+         same_tangents(trials[0], trials[1]);
+}
+
+void Trigger::doubt(std::size_t guard, const std::string& text, march::Journal& journal) {
+  if (!doubted_[guard]) journal.doubts.push_back(text);
+  doubted_[guard] = true;
+}
+
+void Trigger::commit(State& state, const Group& group, march::Journal& journal) {
+  if (grazing_) {
+    doubt(flips_[0],
+          fmt::format("at time {:.10g}, {} is crossed at a grazing angle, where the gradient is "
+                      "unbounded or inexact; move the parameters away, or tighten rtol and atol",
+                      state.time(), guards_.describe(flips_[0])),
+          journal);
+  } else if (jump_.cause && state.time() == setup_.start &&
+             matters(state, 1e-3 * (setup_.stop - setup_.start))) {
+    doubt(
+        flips_[0],
+        fmt::format("{} switches exactly at the start, and the parameters move it, so the gradient "
+                    "holds only on the side where it switches after the start",
+                    guards_.describe(flips_[0])),
+        journal);
+  }
+  moved_ = moved_ || group.shift != 0;
+  saltation_.forward(jump_, state);
+  if (seeded_) saltation_.forward(jump_, probe_);
+  listener_(jump_, flips_);
+}
+
+void Trigger::fire(State& state, std::span<const std::size_t> causes, bool new_inputs,
+                   march::Journal& journal) {
+  form_groups(state, causes, new_inputs);
+  const bool tried = group_count_ > 1;
+  if (tried && !orders_agree(state, causes, new_inputs)) {
+    const auto moving = std::find_if(groups_.begin(), groups_.end(),
+                                     [](const Group& group) { return group.shift != 0; });
+    Group all = *moving;
+    const std::size_t lead = all.causes[0];
+    doubt(lead,
+          fmt::format("at time {:.10g}, {} coincides with another event, the parameters would part "
+                      "them, and their order matters, so there is no gradient here; the one given "
+                      "moves them together",
+                      state.time(), guards_.describe(lead)),
+          journal);
+    all.causes.assign(causes.begin(), causes.end());
+    std::iter_swap(all.causes.begin(), std::find(all.causes.begin(), all.causes.end(), lead));
+    all.new_inputs = new_inputs;
+    guards_.survey(point_of(state));
+    make_jump(state, all, true);
+    commit(state, all, journal);
+    return;
+  }
+  for (std::size_t g = 0; g < group_count_; ++g) {
+    if (make_jump(state, groups_[g], !tried)) commit(state, groups_[g], journal);
+  }
+}
+
+}  // namespace saltus::ode

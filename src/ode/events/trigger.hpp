@@ -1,0 +1,72 @@
+// Fires relations that cross at one instant, and decides how their event is differentiated.
+//
+// The values always follow Modelica: all flip together. But if the free parameters would pull them
+// apart, each needs its own shift in time. They are then tried one after another, in both orders.
+// If that gives the same values and derivatives, it is used; if not, the run has no derivative
+// here. All such decisions are made on a probe tangent, so that both sweeps make the same ones.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "ode/events/passes.hpp"
+
+namespace saltus::ode {
+
+class Trigger {
+ public:
+  /// Is given each jump after the state has taken it, with the relations that were flipped first.
+  using Listener = std::function<void(const Jump&, std::span<const std::size_t>)>;
+
+  Trigger(Functions& functions, const march::Setup& setup, Guards& guards, Passes& passes,
+          Saltation& saltation, Listener listener);
+
+  /// Begins a run with the jump that started it.
+  void begin(const Jump& start, bool differentiating);
+  void next_instant();
+  /// The guards must have been surveyed at this state.
+  void fire(State& state, std::span<const std::size_t> causes, bool new_inputs,
+            march::Journal& journal);
+  /// Whether a free parameter moves any jump of this instant.
+  bool moved() const { return moved_; }
+
+ private:
+  struct Group {
+    double shift = 0;  // In time, under the probe.
+    std::vector<std::size_t> causes;
+    bool new_inputs = false;
+  };
+
+  void seed_probe(const State& state);
+  void form_groups(const State& state, std::span<const std::size_t> causes, bool new_inputs);
+  bool orders_agree(const State& state, std::span<const std::size_t> causes, bool new_inputs);
+  bool make_jump(State& state, const Group& group, bool surveyed);
+  void commit(State& state, const Group& group, march::Journal& journal);
+  bool grazes(const State& state, std::size_t guard);
+  bool matters(const State& state, double shift);
+  void doubt(std::size_t guard, const std::string& text, march::Journal& journal);
+
+  Functions& functions_;
+  const march::Setup& setup_;
+  Guards& guards_;
+  Passes& passes_;
+  Saltation& saltation_;
+  Listener listener_;
+
+  bool differentiating_ = false;
+  bool seeded_ = false;
+  bool moved_ = false;
+  bool grazing_ = false;  // Of jump_.
+  State probe_;
+  State spare_;
+  Jump jump_;
+  std::vector<Group> groups_;
+  std::size_t group_count_ = 0;
+  std::vector<std::size_t> flips_;
+  std::vector<bool> doubted_;
+  Array values_;
+  Array changes_;
+};
+
+}  // namespace saltus::ode

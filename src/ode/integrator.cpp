@@ -1,0 +1,248 @@
+#include "ode/integrator.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+
+#include "ode/diagnosis.hpp"
+#include "ode/methods/combine.hpp"
+
+namespace saltus::ode {
+namespace {
+
+constexpr double safety = 0.9;
+constexpr std::size_t first_review = 16;
+constexpr std::size_t widest_review_spacing = 256;
+
+// base^exponent to a few per cent, from the bits alone. The next step waits for this number, and
+// std::pow would take a fifth of a small model's step.
+double rough_power(double base, double exponent) {
+  constexpr double one = 0x1p52 * (1023 - 0.043);
+  const auto bits = static_cast<double>(std::bit_cast<std::int64_t>(base));
+  return std::bit_cast<double>(static_cast<std::int64_t>(one + exponent * (bits - one)));
+}
+
+std::size_t index_of(Scheme scheme) { return static_cast<std::size_t>(scheme); }
+
+}  // namespace
+
+Integrator::Integrator(Functions& functions, const march::Setup& setup)
+    : functions_(functions),
+      setup_(setup),
+      first_(functions.states),
+      second_(functions.states),
+      third_(functions.states),
+      still_slots_(functions.slots) {
+  const Options& options = functions.options;
+  explicit_scheme_ = options.rtol < 1e-5 ? Scheme::dop853 : Scheme::dopri5;
+  stiff_scheme_ = options.rtol < 1e-6 && functions.states <= 12 ? Scheme::radau9 : Scheme::radau5;
+  switches_ = options.scheme == Scheme::automatic && !options.step && functions.states > 0;
+  // A state at rest would otherwise let one step pass over a forcing that comes later.
+  const double span = setup.stop - setup.start;
+  largest_step_ = options.max_step.value_or(functions.equations.rates_use_time ? span / 100 : span);
+}
+
+Method& Integrator::method_for(Scheme scheme) {
+  std::unique_ptr<Method>& method = methods_[index_of(scheme)];
+  if (!method) method = make_method(scheme, functions_, lanes_);
+  return *method;
+}
+
+void Integrator::use(Scheme scheme) {
+  scheme_ = scheme;
+  used_[index_of(scheme)] = true;
+  method_ = &method_for(scheme);
+  method_->restart();
+  review_spacing_ = first_review;
+  next_review_ = steps_ + first_review;
+}
+
+void Integrator::begin(const State& state) {
+  if (state.lanes != lanes_) methods_ = {};
+  lanes_ = state.lanes;
+  used_ = {};
+  steps_ = 0;
+  cap_ = infinity;
+  warned_ = false;
+  const Options& options = functions_.options;
+  const Scheme usual = options.step ? Scheme::radau5 : explicit_scheme_;
+  use(options.scheme == Scheme::automatic ? usual : options.scheme);
+  step_ = options.step ? *options.step : first_step(state);
+}
+
+std::string Integrator::description() const {
+  std::string text;
+  for (std::size_t i = 0; i < used_.size() && functions_.states > 0; ++i) {
+    if (!used_[i]) continue;
+    if (!text.empty()) text += " and ";
+    text += to_string(static_cast<Scheme>(i));
+  }
+  return text;
+}
+
+// From the sizes of the state and its first two derivatives (Hairer, Norsett and Wanner, II.4).
+double Integrator::first_step(const State& state) {
+  const std::size_t n = functions_.states;
+  const double span = setup_.stop - setup_.start;
+  const auto size = [&](const double* v) {
+    return std::sqrt(value_norm(v, state.x, state.x, functions_.tolerance));
+  };
+  functions_.value(Map::rates, point_of(state), first_.data());
+  const double state_size = size(state.x.values()), rate_size = size(first_.data());
+  const bool telling = state_size > 1e-5 && rate_size > 1e-5 && std::isfinite(rate_size);
+  const double trial = telling ? std::min(0.01 * state_size / rate_size, 1e-3 * span) : 1e-6 * span;
+  for (std::size_t i = 0; i < n; ++i) second_[i] = state.x[i] + trial * first_[i];
+  functions_.value(Map::rates, {state.time() + trial, second_.data(), state.q.values()},
+                   third_.data());
+  for (std::size_t i = 0; i < n; ++i) third_[i] -= first_[i];
+  const double largest = std::max(rate_size, size(third_.data()) / trial);
+  const double by_order = rough_power(0.01 / largest, 1 / method_->traits().error_order);
+  return largest > 0 && std::isfinite(largest) ? std::min(100 * trial, by_order) : trial;
+}
+
+double Integrator::spectral_radius(const State& state) {
+  const std::size_t n = functions_.states;
+  for (std::size_t i = 0; i < n; ++i)
+    first_[i] = irregular(i) * functions_.tolerance.at(i, state.x[i]);
+  // Two products at a time, since a complex pair turns the vector round in between.
+  const auto squared_growth = [&] {
+    const double before = value_norm(first_.data(), state.x, state.x, functions_.tolerance);
+    for (int k = 0; k < 2; ++k) {
+      functions_.tangent(Map::rates, point_of(state),
+                         {1, nullptr, first_.data(), still_slots_.data()}, third_.data(),
+                         second_.data());
+      first_.swap(second_);
+    }
+    return value_norm(first_.data(), state.x, state.x, functions_.tolerance) / before;
+  };
+  squared_growth();
+  const double growth = squared_growth();
+  return std::isfinite(growth) ? std::sqrt(std::sqrt(growth)) : 0;
+}
+
+void Integrator::review_stiffness(const State& state) {
+  review_spacing_ = std::min(2 * review_spacing_, widest_review_spacing);
+  next_review_ = steps_ + review_spacing_;
+  const double step = std::min(step_, largest_step_);
+  const double stiffness = step * spectral_radius(state);
+  const double stable = explicit_scheme_ == Scheme::dop853 ? 6 : 3.3;
+  if (scheme_ == stiff_scheme_) {
+    if (stiffness < 0.15 * stable) use(explicit_scheme_);
+  } else if (stiffness > 0.45 * stable && setup_.stop - state.time() > 100 * step) {
+    use(stiff_scheme_);
+  }
+}
+
+void Integrator::plan_next_step(double step, double error, bool rejected) {
+  const Method::Traits& traits = method_->traits();
+  const double wanted = safety * rough_power(error, -0.5 / traits.error_order);
+  const double factor = std::min(wanted, rejected ? 1 : traits.most_growth);
+  if (traits.keeps_factors && factor >= 1 && factor < 1.3 && step >= 0.99 * step_) return;
+  // A step that a measurement or event cut short says little about the size that is possible.
+  step_ = factor >= 1 && !rejected ? std::max(step * factor, step_) : step * factor;
+}
+
+double Integrator::find_adaptive_step(const State& from, double limit) {
+  const double time = from.time();
+  const double smallest = std::max(0.25 * time_rounding(time, 0), 1e-200);
+  const double room = limit - time;
+  for (int rejections = 0;; ++rejections) {
+    const double wish = std::max(std::min({step_, largest_step_, cap_}), smallest);
+    const double end = room <= 1.05 * wish ? limit : time + std::min(wish, 0.5 * room);
+    const double step = end - time;
+    const Attempt attempt = method_->attempt(from, step);
+    const double error = worse(attempt.value_error, attempt.tangent_error);
+    const bool at_floor = step <= 2 * smallest;
+    // A kink makes the tangents' rate jump, which the clock may be too coarse to resolve.
+    const bool excused = at_floor && attempt.value_error <= 1 && std::isfinite(error);
+    if (attempt.solved && (error <= 1 || excused)) {
+      residual_ = attempt.residual;
+      plan_next_step(step, error, rejections > 0);
+      return end;
+    }
+    if (at_floor) {
+      if (!switches_ || scheme_ == stiff_scheme_ || !(spectral_radius(from) * step > 1)) {
+        throw NumericalError(explain_failed_step(functions_, from, step, attempt));
+      }
+      use(stiff_scheme_);
+      continue;
+    }
+    double factor = attempt.solved ? 0.2 : 0.4;
+    if (attempt.solved && std::isfinite(error) && rejections < 3) {
+      const double order = method_->traits().error_order;
+      factor = std::clamp(safety * rough_power(error, -0.5 / order), factor, safety);
+    }
+    step_ = step * factor;
+  }
+}
+
+double Integrator::find_fixed_step(const State& from, double limit, march::Journal& journal) {
+  constexpr int most_halvings = 30;
+  constexpr double sliver = 1e-9;
+  const double time = from.time();
+  const double near = std::max(sliver * step_, time_rounding(time, setup_.start));
+  const double grid = setup_.start + step_ * (std::floor((time + near - setup_.start) / step_) + 1);
+  double end = std::min(grid >= limit - near ? limit : grid, time + cap_);
+  for (int halvings = 0;; ++halvings) {
+    const Attempt attempt = end > time ? method_->attempt(from, end - time) : Attempt{false};
+    const double* const x = method_->end().values();
+    if (attempt.solved &&
+        std::all_of(x, x + functions_.states, [](double v) { return std::isfinite(v); })) {
+      if (!std::isnan(attempt.tangent_error) || std::isnan(attempt.value_error)) {
+        residual_ = attempt.residual;
+        return end;
+      }
+      throw NumericalError(explain_failed_step(functions_, from, end - time, {}));
+    }
+    if (attempt.solved || halvings == most_halvings) {
+      throw NumericalError(explain_failed_step(functions_, from, end - time, {false}));
+    }
+    end = time + 0.5 * (end - time);
+    if (warned_) continue;
+    warned_ = true;
+    journal.warnings.push_back(fmt::format(
+        "at time {:.10g}, the implicit equation of a fixed step had no solution within reach, so "
+        "such steps were divided; take a smaller step",
+        time));
+  }
+}
+
+double Integrator::find_step(const State& from, double limit, march::Journal& journal) {
+  if (++steps_ > functions_.options.max_steps) {
+    throw NumericalError(explain_too_many_steps(functions_, from, step_));
+  }
+  if (switches_ && steps_ >= next_review_) review_stiffness(from);
+  const double end = functions_.options.step ? find_fixed_step(from, limit, journal)
+                                             : find_adaptive_step(from, limit);
+  cap_ = infinity;
+  return end;
+}
+
+bool Integrator::retake(const State& from, double step) {
+  const Attempt attempt = method_->attempt(from, step);
+  residual_ = attempt.residual;
+  if (attempt.solved && !std::isnan(attempt.value_error + attempt.tangent_error)) return true;
+  cap_ = 0.5 * step;
+  return false;
+}
+
+void Integrator::save(march::Record& snapshot) {
+  method_->restart();
+  snapshot.push(std::array{static_cast<double>(index_of(scheme_)), step_,
+                           static_cast<double>(steps_), static_cast<double>(next_review_),
+                           static_cast<double>(review_spacing_)});
+}
+
+void Integrator::restore(march::Record& snapshot) {
+  const auto saved = snapshot.pop_view(5);
+  use(static_cast<Scheme>(static_cast<int>(saved[0])));
+  step_ = saved[1];
+  steps_ = static_cast<std::size_t>(saved[2]);
+  next_review_ = static_cast<std::size_t>(saved[3]);
+  review_spacing_ = static_cast<std::size_t>(saved[4]);
+}
+
+}  // namespace saltus::ode

@@ -1,0 +1,73 @@
+// Chooses each step's size and method.
+//
+// The automatic scheme starts explicit. Now and then it estimates the Jacobian's spectral radius by
+// a few power iterations. If that, not accuracy, limits the step, it changes to Radau; and it
+// changes back once an explicit step of the same size would be well inside its stability region.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string>
+
+#include "ode/methods/method.hpp"
+
+namespace saltus::ode {
+
+class Integrator {
+ public:
+  Integrator(Functions& functions, const march::Setup& setup);
+
+  void begin(const State& state);
+  /// Call when the state was changed from outside.
+  void restart() { method_->restart(); }
+  /// Finds a step that meets the tolerance and ends at `limit` or before. Returns its end time.
+  /// The step is the method's last attempt. Throws NumericalError if there is none.
+  double find_step(const State& from, double limit, march::Journal& journal);
+  /// Takes that step again with another length. False if that fails; the next is then shorter.
+  bool retake(const State& from, double step);
+
+  Scheme scheme() const { return scheme_; }
+  Method& method() { return *method_; }
+  Method& method_for(Scheme scheme);
+  double residual() const { return residual_; }
+  /// The schemes used since `begin`.
+  std::string description() const;
+
+  void save(march::Record& snapshot);
+  void restore(march::Record& snapshot);
+
+ private:
+  void use(Scheme scheme);
+  double first_step(const State& state);
+  double spectral_radius(const State& state);
+  void review_stiffness(const State& state);
+  double find_adaptive_step(const State& from, double limit);
+  double find_fixed_step(const State& from, double limit, march::Journal& journal);
+  void plan_next_step(double step, double error, bool rejected);
+
+  Functions& functions_;
+  const march::Setup& setup_;
+  Scheme explicit_scheme_;
+  Scheme stiff_scheme_;
+  bool switches_;
+  double largest_step_;
+
+  Lanes lanes_;
+  std::array<std::unique_ptr<Method>, 7> methods_;  // By scheme.
+  std::array<bool, 7> used_{};
+  Method* method_ = nullptr;
+  Scheme scheme_ = Scheme::automatic;
+  double step_ = 0;
+  double cap_ = infinity;  // On the next step alone.
+  double residual_ = 0;
+  std::size_t steps_ = 0;
+  std::size_t next_review_ = 0;
+  std::size_t review_spacing_ = 0;
+  bool warned_ = false;
+  Array first_;
+  Array second_;
+  Array third_;
+  Array still_slots_;  // Zeros.
+};
+
+}  // namespace saltus::ode

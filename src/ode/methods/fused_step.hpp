@@ -1,0 +1,21 @@
+// A whole explicit step as one kernel. For a small system the stages then stay in registers, and
+// no loop or call separates them.
+#pragma once
+
+#include <vector>
+
+#include "expr/kernel.hpp"
+#include "ode/equations.hpp"
+#include "ode/methods/explicit_table.hpp"
+
+namespace saltus::ode {
+
+/// Read: {t, h}, x, q, the first rate. Written: the states of the stages before the last, the rates
+/// of all stages, the result, its rate, and the squared norms of the two error estimates over h.
+/// With tangents, these follow. Read: those of x, q and the first rate. Written: those of the
+/// result and its rate, and their two norms.
+std::vector<expr::Buffer> fuse_step(expr::Graph& graph, const Equations& equations,
+                                    const Tolerance& tolerance, const ExplicitTable& table,
+                                    bool tangents);
+
+}  // namespace saltus::ode

@@ -1,0 +1,87 @@
+// The equations of implicit stages, and their derivatives.
+//
+// The increments Z of stages that lie at base + Z solve
+//
+//     inverse Z / h = f(t + c h, base + Z).
+//
+// Newton's method uses one Jacobian for all stages. In the eigenvectors of `inverse`, the system
+// then falls into one real block and a block per complex pair (Hairer and Wanner, Solving Ordinary
+// Differential Equations II, section IV.8). Tangents and adjoints differentiate the solution, not
+// the iterations: they share one factorisation of the exact matrix, with each stage's own Jacobian.
+#pragma once
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "ode/functions.hpp"
+#include "ode/methods/stage_matrix.hpp"
+
+namespace saltus::ode {
+
+/// Matrices are square, by rows.
+struct StageTable {
+  std::size_t stages = 0;
+  std::vector<double> c;
+  std::vector<double> inverse;  ///< Of the Runge-Kutta matrix.
+  double real_eigenvalue = 0;
+  std::vector<std::pair<double, double>> eigenvalue_pairs;  ///< Real and imaginary part.
+  std::vector<double> to_blocks;
+  std::vector<double> from_blocks;
+};
+
+/// The stage Z = diagonal h f(t + h, base + Z).
+StageTable single_stage(double diagonal);
+
+class StageSolver {
+ public:
+  StageSolver(StageTable table, Functions& functions);
+
+  void restart();
+  bool keeps_factors() const { return keeps_factors_; }
+
+  /// Factors Newton's matrix, with the Jacobian at `near` unless the last one still serves.
+  bool prepare(const Point& near, double step);
+  /// Improves the guess in `increments`. False if it does not converge.
+  bool solve(const Point& base, double step, double* increments);
+  /// The last correction of the last solve, relative to the states.
+  double residual() const { return residual_; }
+  /// Multiplies by (real_eigenvalue / h - J)^-1, which damps an error estimate's stiff part.
+  void filter(double* numbers, std::size_t width) { blocks_[0].lu().solve(numbers, width); }
+
+  /// Factors the exact matrix at a solution, for the two calls below.
+  bool linearise(const Point& base, double step, const double* increments);
+  /// The increments' tangents, as [stage][state][lane].
+  void tangents(const Direction& base, double* of_increments);
+  /// Takes the increments' adjoint, which it overwrites. Adds to `of_base` and `sums.q`.
+  void adjoint(double* of_increments, double* of_base, Costate& sums);
+
+ private:
+  Point stage(std::size_t i) const;
+  void place_stages(const double* increments);
+  void update_jacobian(const Point& at);
+  bool factor_blocks(double step);
+  double correct(double* increments);
+
+  const StageTable table_;
+  Functions& functions_;
+  const std::size_t n_;
+  const std::size_t entries_;
+  const bool keeps_factors_;
+  std::vector<StageMatrix> blocks_;
+  std::optional<StageMatrix> exact_;
+
+  Point base_;
+  double step_ = 0;
+  double factored_step_ = 0;
+  bool jacobian_serves_ = false;
+  double residual_ = 0;
+  Array jacobian_;
+  Array stage_jacobians_;
+  Array states_;  // [stage][state], as are the next two.
+  Array rates_;
+  Array work_;
+  Array weights_;
+};
+
+}  // namespace saltus::ode

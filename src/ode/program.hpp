@@ -1,0 +1,60 @@
+// The kernels of a set of Equations. Each is generated on first use, and shared between threads.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <tuple>
+#include <vector>
+
+#include "expr/kernel.hpp"
+#include "linalg/lu.hpp"
+#include "ode/equations.hpp"
+#include "ode/methods/explicit_table.hpp"
+
+namespace saltus::ode {
+
+class Program {
+ public:
+  /// Time spent generating code is added to `compile_seconds`.
+  Program(const System& system, const Variant& variant, const Options& options,
+          std::atomic<double>& compile_seconds);
+
+  const System& system() const { return system_; }
+  const Equations& equations() const { return equations_; }
+  const Options& options() const { return options_; }
+  std::size_t rate_operations() const { return rate_operations_; }
+
+  /// Buffers: t, x, q, y.
+  const expr::Kernel& value(Map map) const;
+  /// Buffers: t, x, q, dt, dx, dq, y, dy.
+  const expr::Kernel& tangent(Map map, std::size_t width) const;
+  /// Buffers: t, x, q, weights, the adjoint of t (added), of x (written), of q (added).
+  const expr::Kernel& adjoint(Map map) const;
+  /// Of the rates by the states. Buffers: t, x, q, entries.
+  const expr::Kernel& jacobian() const;
+  const std::vector<linalg::Entry>& jacobian_pattern() const;
+  /// See fused_step.hpp. A width of 0 carries no tangents.
+  const expr::Kernel& fused_step(const ExplicitTable& table, std::size_t width) const;
+
+ private:
+  enum class Kind { value, tangent, adjoint, jacobian, fused_step };
+  using Key = std::tuple<Kind, std::size_t, std::size_t>;
+
+  template <class Build>
+  const expr::Kernel& kernel(Key key, std::size_t width, const Build& build) const;
+  std::vector<expr::Buffer> point_buffers() const;
+
+  const System& system_;
+  const Options& options_;
+  Equations equations_;
+  std::size_t rate_operations_;
+  std::atomic<double>& compile_seconds_;
+
+  mutable std::mutex mutex_;  // Guards all below.
+  mutable expr::Graph graph_;
+  mutable std::map<Key, expr::Kernel> kernels_;
+  mutable std::vector<linalg::Entry> pattern_;
+};
+
+}  // namespace saltus::ode

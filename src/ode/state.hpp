@@ -1,0 +1,118 @@
+// The numbers that a run carries forward, and those that its adjoint carries back.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <limits>
+
+#include "base/vector.hpp"
+
+namespace saltus::ode {
+
+constexpr double epsilon = std::numeric_limits<double>::epsilon();
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// Tangents travel in blocks of `width` directions, one vector instruction each.
+struct Lanes {
+  std::size_t width = 1;
+  std::size_t blocks = 0;
+
+  std::size_t count() const { return width * blocks; }
+  bool operator==(const Lanes&) const = default;
+};
+
+/// Values followed by their tangents, which lie as [block][entry][lane].
+class Carried {
+ public:
+  void reshape(std::size_t size, Lanes lanes) {
+    size_ = size;
+    first_block_ = (size + 7) / 8 * 8;
+    block_size_ = size * lanes.width;
+    numbers_.assign(first_block_ + lanes.blocks * block_size_, 0);
+  }
+
+  std::size_t size() const { return size_; }
+  double* values() { return numbers_.data(); }
+  const double* values() const { return numbers_.data(); }
+  double& operator[](std::size_t i) { return numbers_[i]; }
+  double operator[](std::size_t i) const { return numbers_[i]; }
+  double* block(std::size_t b) { return values() + first_block_ + b * block_size_; }
+  const double* block(std::size_t b) const { return values() + first_block_ + b * block_size_; }
+  Array& all() { return numbers_; }
+  const Array& all() const { return numbers_; }
+
+ private:
+  Array numbers_;
+  std::size_t size_ = 0;
+  std::size_t first_block_ = 0;
+  std::size_t block_size_ = 0;
+};
+
+struct State {
+  Lanes lanes;
+  Carried clock;  ///< The time. It has tangents during an event, and after one that ends the run.
+  Carried x;
+  Carried q;
+
+  void reshape(std::size_t states, std::size_t slots, Lanes new_lanes) {
+    lanes = new_lanes;
+    clock.reshape(1, lanes);
+    x.reshape(states, lanes);
+    q.reshape(slots, lanes);
+  }
+  double time() const { return clock[0]; }
+};
+
+/// Where a function is evaluated.
+struct Point {
+  double time = 0;
+  const double* x = nullptr;
+  const double* q = nullptr;
+};
+
+inline Point point_of(const State& state) {
+  return {state.time(), state.x.values(), state.q.values()};
+}
+
+/// One block of tangents of a Point.
+struct Direction {
+  std::size_t width = 1;
+  const double* time = nullptr;  ///< The rates ignore it.
+  const double* x = nullptr;
+  const double* q = nullptr;
+};
+
+inline Direction direction_of(const State& state, std::size_t block) {
+  return {state.lanes.width, state.clock.block(block), state.x.block(block), state.q.block(block)};
+}
+
+/// The objective's derivative by a State.
+struct Costate {
+  double time = 0;
+  Array x;
+  Array q;
+};
+
+struct Tolerance {
+  double relative = 0;
+  Array absolute;  ///< Per state.
+
+  double at(std::size_t i, double value) const { return absolute[i] + relative * std::abs(value); }
+};
+
+/// Times closer than this to `time` are the same instant, in a run that began at `start`.
+inline double time_rounding(double time, double start) {
+  return 16 * epsilon * std::max(std::abs(time), std::abs(start));
+}
+
+/// Fixed numbers of either sign, 0.5 to 1.5 in size, with no simple relation among them.
+inline double irregular(std::size_t i) {
+  unsigned long long bits = (i + 1) * 0x9E3779B97F4A7C15ULL;
+  bits = (bits ^ (bits >> 31)) * 0xBF58476D1CE4E5B9ULL;
+  bits ^= bits >> 29;
+  const double size = 0.5 + static_cast<double>(bits >> 12) * 0x1p-52;
+  return (bits & 1) != 0 ? size : -size;
+}
+
+}  // namespace saltus::ode

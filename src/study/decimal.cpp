@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "saltus/base/error.hpp"
@@ -15,6 +16,7 @@ struct Habits {
   bool point = false;
   bool comma = false;
   bool grouped = false;
+  bool semicolons = false;
 };
 
 [[noreturn]] void fail_ambiguous(const PendingColumn& column, const PendingColumn::Witness& witness,
@@ -53,6 +55,10 @@ char inferred_mark(const PendingColumn& column, const Habits& table, const std::
   if (!own && table.point && table.comma && (column.maybe_point || column.maybe_comma)) {
     fail_ambiguous(column, column.maybe_point ? *column.maybe_point : *column.maybe_comma, file);
   }
+  // Semicolons hint at a language in which "950" is followed by "1.230".
+  if (table.semicolons && !table.point && !table.comma && column.hundreds && column.maybe_point) {
+    fail_ambiguous(column, *column.maybe_point, file);
+  }
   const bool comma = own ? column.comma.has_value() : table.comma;
   // Such a cell is a thousand times larger as thousands than as a slip, so that needs proof.
   const auto& thousands = comma ? column.maybe_point : column.maybe_comma;
@@ -71,6 +77,7 @@ void PendingColumn::add(const Numeral& numeral, std::string_view cell, int line)
   with_comma.push_back(numeral.with_comma.value_or(missing));
   if (!numeral.valid()) return;
   grouped = grouped || numeral.grouped;
+  hundreds = hundreds || (cell.size() == 3 && std::ranges::all_of(cell, is_digit));
   const auto note = [&](std::optional<Witness>& witness) {
     if (!witness) witness = Witness{std::string(cell), line};
   };
@@ -81,9 +88,9 @@ void PendingColumn::add(const Numeral& numeral, std::string_view cell, int line)
 }
 
 std::vector<std::vector<double>> settle_decimals(std::vector<PendingColumn> columns,
-                                                 std::optional<char> decimal,
+                                                 std::optional<char> decimal, char separator,
                                                  const std::string& file) {
-  Habits table;
+  Habits table{.semicolons = separator == ';'};
   for (const PendingColumn& column : columns) {
     table.point = table.point || column.point;
     table.comma = table.comma || column.comma;

@@ -25,6 +25,7 @@ struct PendingColumn {
   std::optional<Witness> maybe_point;  ///< The first like "1.234".
   std::optional<Witness> maybe_comma;  ///< The first like "1,234".
   bool grouped = false;
+  bool hundreds = false;  ///< It has a cell like "950".
 
   /// A numeral that is not valid adds a missing value.
   void add(const Numeral& numeral, std::string_view cell, int line);
@@ -32,7 +33,7 @@ struct PendingColumn {
 
 /// The values of each column. Throws InputError where two readings remain.
 std::vector<std::vector<double>> settle_decimals(std::vector<PendingColumn> columns,
-                                                 std::optional<char> decimal,
+                                                 std::optional<char> decimal, char separator,
                                                  const std::string& file);
 
 }  // namespace saltus::study

@@ -202,8 +202,12 @@ class Search {
     }
     std::size_t i = 0;
     while (!best_->found[i].empty()) ++i;
+    for (const Cells& taken : best_->found) {
+      if (!taken.empty()) std::erase(present, best_->header.row.cells[taken[0]]);
+    }
     fail(fmt::format("there is no column {}; {}", quote(names_[i][0]),
-                     suggest_name(names_[i][0], present)));
+                     present.empty() ? "add it, or leave it out of the key 'columns'"
+                                     : suggest_name(names_[i][0], present)));
   }
 
   Header resolve() const {

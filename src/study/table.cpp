@@ -250,7 +250,8 @@ class Reader {
       throw InputError({file_, header_.line},
                        "no row of numbers follows this header; add the data");
     }
-    const auto values = settle_decimals(std::move(columns_), request_.decimal, file_);
+    const auto values =
+        settle_decimals(std::move(columns_), request_.decimal, header_.separator, file_);
     std::vector<std::size_t> order(lines_.size());
     std::iota(order.begin(), order.end(), std::size_t{0});
     Table table;

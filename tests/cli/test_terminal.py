@@ -1,0 +1,98 @@
+"""Progress and Ctrl-C. A progress line shows that work has begun, so no test guesses a delay."""
+
+import contextlib
+import os
+import pty
+import select
+import signal
+import subprocess
+import time
+import unittest
+
+from support import PATIENCE, PROGRAM, ProgramTest
+
+ERASE = b"\r\x1b[K"
+# Enough steps in each run to be interrupted, and enough starts never to finish.
+LONG_FIT = ["fit", "case.toml", "--starts", "100000", "--set", "time.step=1e-3", "--threads", "1"]
+LONG_RUN = ["run", "decay.mo", "--set", "time={stop=1e9, step=0.1, max_steps=1e11}"]
+LONG_RUN += ["--set", "parameters.k=1e-9", "--set", "output.interval=1e4"]
+
+
+class Terminal(ProgramTest):
+    def start(self, words, stdout=subprocess.DEVNULL):
+        """Returns once the program has drawn progress on its terminal."""
+        self.terminal, other_end = pty.openpty()
+        self.addCleanup(os.close, self.terminal)
+        process = subprocess.Popen(
+            [PROGRAM, *words],
+            cwd=self.folder,
+            stdout=stdout,
+            stderr=other_end,
+            env=os.environ | {"TERM": "xterm"},
+        )
+        os.close(other_end)
+        self.addCleanup(process.wait)
+        self.addCleanup(process.kill)
+        self.screen = b""
+        while self.screen.count(ERASE) < 2:
+            self.assertTrue(self.read(), self.screen)
+        return process
+
+    def read(self):
+        self.assertTrue(select.select([self.terminal], [], [], PATIENCE)[0])
+        try:
+            text = os.read(self.terminal, 4096)
+        except OSError:  # The program has ended.
+            return False
+        self.screen += text
+        return bool(text)
+
+    def finish(self, process):
+        while self.read():
+            pass
+        self.assertEqual(process.wait(PATIENCE), 130, self.screen)
+
+    def test_ctrl_c_keeps_the_best_point_and_erases_the_progress(self):
+        process = self.start(LONG_FIT)
+        process.send_signal(signal.SIGINT)
+        self.finish(process)
+        _, *lines, last = self.screen.split(ERASE)
+        self.assertFalse(any(b"\n" in line for line in lines))
+        self.assertRegex(last, b"^(warning: .*\n)*interrupted")
+        self.assert_files(self.out)
+        self.assertTrue(self.result()["interrupted"])
+        self.assertIn("k", self.result()["parameters"])
+        self.assertEqual(self.last_time(), 5)
+
+    def test_sigterm_keeps_the_trace_so_far(self):
+        process = self.start(LONG_RUN)
+        process.terminate()
+        self.finish(process)
+        self.assertTrue(0 < self.last_time() < 1e9)
+
+    def test_a_second_ctrl_c_ends_at_once(self):
+        # With stdout full, the program cannot finish by itself.
+        reader, writer = os.pipe()
+        self.addCleanup(os.close, reader)
+        self.addCleanup(os.close, writer)
+        os.set_blocking(writer, False)
+        with contextlib.suppress(BlockingIOError):
+            while True:
+                os.write(writer, b"x" * 512)
+        os.set_blocking(writer, True)
+        process = self.start(LONG_FIT, stdout=writer)
+        process.send_signal(signal.SIGINT)
+        while not self.screen.endswith(ERASE):
+            self.assertTrue(self.read(), self.screen)
+        time.sleep(0.2)  # Two signals close together count as one.
+        process.send_signal(signal.SIGINT)
+        self.finish(process)
+        self.assertNotIn(b"interrupted", self.screen)
+
+    def test_no_progress_without_a_terminal(self):
+        done = self.saltus("fit", "case.toml", "--starts", "20", "--set", "time.step=1e-3")
+        self.assertNotIn("\x1b", done.stdout + done.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()

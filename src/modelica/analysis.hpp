@@ -30,7 +30,8 @@ void sort_nodes(FlatModel& model);
 /// Fills in `facts`.
 void check_types(FlatModel& model);
 
-/// Names the members of a loop that closes only at events, through a discrete variable.
+/// Names the members of a loop that closes only at events, through a discrete variable. Completes
+/// the facts `lags` and `momentary`.
 void check_event_loops(FlatModel& model);
 
 // Shared by the stages.

@@ -37,7 +37,6 @@ class Checker {
       Facts& facts = facts_[id];
       for (const NodeId operand : tree_.operands(id)) {
         facts.variability = std::max(facts.variability, facts_[operand].variability);
-        facts.momentary = facts.momentary || facts_[operand].momentary;
         check_place_of_initial(operand, id);
       }
       facts.type = infer(id);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <limits>
 #include <optional>
 #include <stdexcept>
 #include <unordered_set>
@@ -141,8 +142,12 @@ class Lowerer {
                                .unit = variable.unit,
                                .description = variable.description,
                                .continuous = variable.type == Type::real};
-    described.min = number(Frame::flow, variable.min).value_or(described.min);
-    described.max = number(Frame::flow, variable.max).value_or(described.max);
+    // Modelica.Constants.inf is finite, but as a limit it means that there is none.
+    constexpr double largest = std::numeric_limits<double>::max();
+    const double min = number(Frame::flow, variable.min).value_or(-largest);
+    const double max = number(Frame::flow, variable.max).value_or(largest);
+    if (min != -largest) described.min = min;
+    if (max != largest) described.max = max;
     if (!(described.min <= described.max)) {
       tree_.fail(variable.place, fmt::format("'{}' has min = {} above max = {}; swap them",
                                              variable.name, described.min, described.max));

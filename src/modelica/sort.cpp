@@ -109,6 +109,16 @@ Components find_components(const FlatModel& model, std::span<const NodeId> roots
   model.tree.fail(blamed->definition, cause + rest);
 }
 
+void spread_momentary(FlatModel& model, std::span<const NodeId> order) {
+  for (const NodeId id : order) {
+    const Node& node = model.tree[id];
+    if (node.kind == Kind::variable && model.variables[node.index].set_in_when) continue;
+    for (const NodeId needed : needs(model, id, Moment::at_event)) {
+      if (model.facts[needed].momentary) model.facts[id].momentary = true;
+    }
+  }
+}
+
 }  // namespace
 
 void sort_nodes(FlatModel& model) {
@@ -133,17 +143,20 @@ void check_event_loops(FlatModel& model) {
   for (const Variable& variable : model.variables) {
     if (variable.role == Role::discrete) roots.push_back(variable.definition);
   }
+  for (const FlatModel::Assertion& assertion : model.assertions) roots.push_back(assertion.holds);
   Components found = find_components(model, roots, Moment::at_event);
-  if (found.loops.empty()) return;
-  // In "when time >= next then next = ...", the crossing comes first and the new value after it.
-  for (const std::vector<NodeId>& loop : found.loops) {
-    for (const NodeId id : loop) {
-      Facts& facts = model.facts[id];
-      facts.lags = facts.makes_events && facts.context.when_condition;
+  if (!found.loops.empty()) {
+    // In "when time >= next then next = ...", the crossing comes first and the new value after it.
+    for (const std::vector<NodeId>& loop : found.loops) {
+      for (const NodeId id : loop) {
+        Facts& facts = model.facts[id];
+        facts.lags = facts.makes_events && facts.context.when_condition;
+      }
     }
+    found = find_components(model, roots, Moment::at_event);
+    if (!found.loops.empty()) refuse_loop(model, found.loops.front(), Moment::at_event);
   }
-  found = find_components(model, roots, Moment::at_event);
-  if (!found.loops.empty()) refuse_loop(model, found.loops.front(), Moment::at_event);
+  spread_momentary(model, found.order);
 }
 
 }  // namespace saltus::modelica

@@ -63,8 +63,15 @@ Expr Switches::floor(Expr x, const Origin& origin) {
   const Expr above = graph_.add(n.pre, one);
   const Expr below = graph_.sub(n.pre, one);
   const Expr literal = graph_.apply(Op::floor, x);
-  const Expr up = relation(x, above, false, origin);
-  const Expr down = relation(n.pre, x, true, origin);
+  // Of the bounds n and n + 1, one relation watches the even one and another the odd one. The bound
+  // just crossed then stays with its relation, which keeps its truth although x lies right on it.
+  const Expr two = graph_.constant(2);
+  const Expr pairs = graph_.apply(Op::floor, graph_.div(n.pre, two));
+  const Expr is_odd = graph_.sub(n.pre, graph_.mul(two, pairs));
+  const Expr past_even = relation(x, graph_.add(n.pre, is_odd), false, origin);
+  const Expr past_odd = relation(x, graph_.sub(above, is_odd), false, origin);
+  const Expr up = graph_.select(is_odd, past_even, past_odd);
+  const Expr down = graph_.apply(Op::logical_not, graph_.select(is_odd, past_odd, past_even));
   // At a crossing, rounding may leave x on either side, so the count moves by one at least.
   const Expr unless_up = graph_.select(down, graph_.apply(Op::min, below, literal), n.pre);
   set(n, literal, graph_.select(up, graph_.apply(Op::max, above, literal), unless_up));

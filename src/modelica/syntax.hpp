@@ -63,8 +63,8 @@ class Tree {
   // Nodes point into the sources, so a copy would point into the original.
   Tree(const Tree&) = delete;
   Tree& operator=(const Tree&) = delete;
-  Tree(Tree&&) = default;
-  Tree& operator=(Tree&&) = default;
+  Tree(Tree&&) noexcept = default;
+  Tree& operator=(Tree&&) noexcept = default;
   ~Tree() = default;
 
   std::uint32_t add_file(std::string text, const std::string& file);

@@ -53,7 +53,10 @@ std::string TokenStream::take_name(std::string_view what) {
 }
 
 std::string_view TokenStream::text_since(const Token& first) const {
-  return {first.text.data(), previous_.text.data() + previous_.text.size()};
+  const auto gap = static_cast<std::size_t>(previous_.text.data() - first.text.data());
+  const std::string_view source = tree_.source(first.place.source);
+  const auto begin = static_cast<std::size_t>(first.text.data() - source.data());
+  return source.substr(begin, gap + previous_.text.size());
 }
 
 void TokenStream::fail_expecting(std::string_view what) const {

@@ -56,9 +56,12 @@ class Translator {
     return graph_.add(down, graph_.apply(Op::min, ceil(id, x), Expr{}));
   }
 
-  Expr variable(VariableId id) const {
+  Expr variable(VariableId id) {
     const Variable& named = model_.variables[id];
-    return is_inlined(named) ? values_[named.definition] : symbols_[id].now;
+    if (is_inlined(named)) return values_[named.definition];
+    // A parameter is set by a number, and all but 0 count as true.
+    const bool any_number = named.role == Variable::Role::parameter && named.type == Type::boolean;
+    return any_number ? invert(invert(symbols_[id].now)) : symbols_[id].now;
   }
 
   Expr translate(NodeId id) {

@@ -36,7 +36,9 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, const std::string& na
                       const std::string& purpose, const std::string& examples) {
   CLI::App& command = *app.add_subcommand(name, purpose);
   command.group("Commands")->footer("Examples:\n" + examples)->allow_extras();
-  command.add_option("CASE", arguments.file, "A TOML case, or a bare .mo model")->type_name("");
+  command.add_option("CASE", arguments.file, "A TOML case, or a bare .mo model")
+      ->type_name("")
+      ->required();
   command.add_option("--out", arguments.out, "Folder for the results (default: saltus-out)")
       ->type_name("DIR");
   // Taken one by one, since an option that holds a list would swallow the case that follows it.
@@ -112,6 +114,8 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   } catch (const CLI::Success& request) {
     app.exit(request);
     return std::nullopt;
+  } catch (const CLI::RequiredError&) {
+    fail("give a case, as in: saltus " + first + " case.toml");
   } catch (const CLI::ParseError& error) {
     fail(std::string(error.what()) + "; see saltus --help");
   }
@@ -122,8 +126,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   for (const std::string& word : command.remaining()) {
     if (word != "--") fail_unexpected(command, word);
   }
-  if (arguments.file.empty())
-    fail("give a case, as in: saltus " + arguments.command + " case.toml");
+  if (arguments.file.empty()) fail("the name of the case is empty; name a file");
   if (arguments.out.empty()) fail("--out is empty; name a folder");
   return arguments;
 }

@@ -62,24 +62,24 @@ class Checker {
 
   void run() {
     march::Evaluator own(problem_, {control_.cancel});
-    std::optional<march::Evaluator> refined;
+
     if (study_.refine) {
       refinement_ = study_.refine();
       check_.refinement = refinement_.description;
       march::Problem problem = problem_;
       problem.model = refinement_.model;
-      refined.emplace(std::move(problem), Control{control_.cancel});
-      fine_ = sweep(*refined, base_.derivative, "the run with " + check_.refinement);
+      refined_.emplace(std::move(problem), Control{control_.cancel});
+      fine_ = sweep(*refined_, base_.derivative, "the run with " + check_.refinement);
       compare_runs();
     }
     if (derivatives_) {
       adjoint_ = sweep(own, Derivative::adjoint, "the adjoint sweep").gradient;
-      fine_adjoint_ = refined ? sweep(*refined, Derivative::adjoint,
-                                      "the adjoint sweep with " + check_.refinement)
-                                    .gradient
-                              : adjoint_;
+      fine_adjoint_ = refined_ ? sweep(*refined_, Derivative::adjoint,
+                                       "the adjoint sweep with " + check_.refinement)
+                                     .gradient
+                               : adjoint_;
       for (std::size_t j = 0; j < problem_.free.size(); ++j) {
-        compare_derivatives(j, refinement_.quieter ? *refined : own);
+        compare_derivatives(j, refinement_.quieter ? *refined_ : own);
       }
     }
     conclude();
@@ -212,10 +212,17 @@ class Checker {
     if (difference) {
       row.difference = difference->value;
       row.difference_error = difference->error;
-      const double margin = 3 * difference->error;
-      row.agrees = row.agrees && difference->settled &&
-                   std::abs(row.tangent - difference->value) <= for_tangent + margin &&
-                   std::abs(row.adjoint - difference->value) <= for_adjoint + margin;
+      const double excess = std::max(std::abs(row.tangent - difference->value) - for_tangent,
+                                     std::abs(row.adjoint - difference->value) - for_adjoint);
+      // An event that moves across a grid of fixed steps gives the difference a step error too.
+      const auto has_events = [](const march::Run& run) { return !run.events.empty(); };
+      if (excess > 3 * row.difference_error && refined_ && !refinement_.quieter &&
+          std::ranges::any_of(base_.runs, has_events)) {
+        if (const auto finer = difference_by(j, *refined_); finer && finer->settled) {
+          row.difference_error += step_error(difference->value, finer->value) / 2;
+        }
+      }
+      row.agrees = row.agrees && difference->settled && excess <= 3 * row.difference_error;
     } else {
       result_.warnings.push_back(
           fmt::format("the model cannot be simulated beside this value of {}, so no finite "
@@ -260,6 +267,7 @@ class Checker {
   std::vector<std::pair<std::size_t, std::size_t>> terms_;  ///< Experiment and output.
   double least_size_ = 0;
   Refinement refinement_;
+  std::optional<march::Evaluator> refined_;
   std::optional<Evaluation> fine_;
   std::vector<double> adjoint_;
   std::vector<double> fine_adjoint_;

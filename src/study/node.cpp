@@ -105,7 +105,7 @@ std::uint64_t Node::as_count(std::uint64_t least) const {
 }
 
 std::size_t Node::as_choice(const std::vector<std::string>& choices) const {
-  const auto found = std::ranges::find(choices, as_text());
+  const auto found = std::ranges::find(choices, fold(as_text()));
   if (found == choices.end()) {
     fail(fmt::format("{} cannot be {}; {}", quote(path), quote(text), suggest_name(text, choices)));
   }

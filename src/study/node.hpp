@@ -43,7 +43,7 @@ struct Node {
   double as_bound() const;   ///< May be infinite.
   double as_positive() const;
   std::uint64_t as_count(std::uint64_t least) const;
-  /// The index of this text among `choices`.
+  /// The index of this text among `choices`, which are in lower case.
   std::size_t as_choice(const std::vector<std::string>& choices) const;
 
   [[noreturn]] void fail(const std::string& message) const;

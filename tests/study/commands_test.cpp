@@ -155,7 +155,7 @@ TEST_F(Commands, CheckRaisesNoAlarmAtAnOptimum) {
 }
 
 TEST_F(Commands, CheckCatchesAGradientThatIsOffByAHundredthOfAPercent) {
-  const Case study = decay(0.1);
+  const Case study = decay(0.1, {"parameters.k=1"});  // Far from where its derivative is 0.
   EXPECT_TRUE(passes(check(skewed(study, 1, 1))));
   for (const auto& [tangent, adjoint] : {std::pair(1.0001, 1.0), {1.0, 1.0001}, {1.0001, 1.0001}}) {
     const report::Result result = check(skewed(study, tangent, adjoint));
@@ -163,6 +163,15 @@ TEST_F(Commands, CheckCatchesAGradientThatIsOffByAHundredthOfAPercent) {
     EXPECT_FALSE(result.check->passed);
     EXPECT_TRUE(mentions({result.failure}, "'k'"));
   }
+}
+
+TEST_F(Commands, CheckAllowsForAnEventOnTheGridOfFixedSteps) {
+  model("parameter Real k = 0.2, tau = 6; Real x(start = 1), y(start = 0);",
+        "der(x) = -1.5 * x; der(y) = 1.5 * x - k * y; when time >= tau then reinit(x, pre(x) + 1); "
+        "end when;");
+  EXPECT_TRUE(
+      passes(check(load("time = { stop = 12, step = 0.06, scheme = 'trbdf2' }\n"
+                        "parameters = { k = {}, tau = {} }\nobjective.final = 'y'"))));
 }
 
 TEST_F(Commands, CheckFailsAtAJump) {

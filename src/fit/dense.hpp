@@ -11,6 +11,9 @@ namespace saltus::fit {
 
 using Vector = std::vector<double>;
 
+/// Beyond this, the decompositions would take minutes.
+inline constexpr std::size_t most_dense_parameters = 500;
+
 class Matrix {
  public:
   Matrix() = default;

@@ -17,12 +17,6 @@ namespace {
 
 constexpr std::size_t most_starts = 1'000'000;
 
-bool has_final_terms(const march::Problem& problem) {
-  return std::ranges::any_of(problem.experiments, [](const march::Experiment& experiment) {
-    return !experiment.final_terms.empty();
-  });
-}
-
 void check_parameters(const march::Problem& problem) {
   if (problem.free.empty()) {
     throw InputError("there is nothing to fit; make at least one parameter free");
@@ -40,7 +34,7 @@ void check_parameters(const march::Problem& problem) {
 }
 
 Method choose_method(const Objective& objective, Method wanted) {
-  const bool extra = has_final_terms(objective.problem());
+  const bool extra = !objective.only_cells();
   if (!extra && objective.cells().empty()) {
     throw InputError("there is nothing to minimise; give measurements or an objective");
   }
@@ -50,7 +44,8 @@ Method choose_method(const Objective& objective, Method wanted) {
         "method automatic, or choose L-BFGS-B");
   }
   if (wanted != Method::automatic) return wanted;
-  return extra ? Method::lbfgsb : Method::least_squares;
+  return extra || objective.problem().free.size() > most_dense_parameters ? Method::lbfgsb
+                                                                          : Method::least_squares;
 }
 
 std::vector<SearchResult> run_starts(Crew& crew, Method method, const Options& options) {
@@ -135,7 +130,8 @@ bool at_bound(const march::FreeParameter& parameter, const Box& box, const Searc
   return best.avoided[j] && room <= 1e-6 * std::max(std::abs(parameter.value), std::abs(value));
 }
 
-void describe(const march::Problem& problem, const SearchResult& best, Summary& summary) {
+void describe(const Objective& objective, const SearchResult& best, Summary& summary) {
+  const march::Problem& problem = objective.problem();
   summary.outcome = best.outcome;
   summary.reason = best.reason;
   summary.objective = best.best->objective;
@@ -149,7 +145,7 @@ void describe(const march::Problem& problem, const SearchResult& best, Summary& 
     estimate.at_bound = at_bound(problem.free[j], box, best, j);
     if (estimate.at_bound && !box.fixed(j)) held.push_back(estimate.name);
   }
-  if (!held.empty() && best.outcome == Outcome::converged && !has_final_terms(problem)) {
+  if (!held.empty() && best.outcome == Outcome::converged && objective.only_cells()) {
     summary.warnings.push_back(
         fmt::format("The fit ends on a bound of {}. Standard errors hold such a parameter fixed; "
                     "widen the bound if it is not a real limit.",
@@ -159,7 +155,7 @@ void describe(const march::Problem& problem, const SearchResult& best, Summary& 
 
 void assess(Crew& crew, const SearchResult& best, const Options& options, Summary& summary) {
   Objective& objective = crew.objective();
-  if (has_final_terms(objective.problem())) {
+  if (!objective.only_cells()) {
     summary.warnings.push_back(fmt::format(
         "There are no standard errors{}: {}.", options.profile ? " or intervals" : "",
         objective.cells().empty()
@@ -167,7 +163,7 @@ void assess(Crew& crew, const SearchResult& best, const Options& options, Summar
             : "with final or integral terms beside the data, the objective is not a likelihood"));
     return;
   }
-  const std::optional<Noise> noise = add_uncertainty(objective, *best.best, options, summary);
+  const std::optional<Noise> noise = add_uncertainty(objective, best, options, summary);
   if (!noise) return;
   if (best.outcome != Outcome::converged) {
     summary.warnings.push_back(
@@ -223,7 +219,7 @@ Summary fit(const march::Problem& problem, const Options& options) {
     start.values = result.best->values;
   }
   const SearchResult* best = choose_best(results);
-  if (best) describe(problem, *best, summary);
+  if (best) describe(crew.objective(), *best, summary);
 
   if (interrupted) {
     summary.outcome = Outcome::interrupted;

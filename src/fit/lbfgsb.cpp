@@ -137,7 +137,8 @@ class Lbfgsb final : public Descent {
       change[j] = sign * distance;
       std::optional<Point> trial = search_.evaluate(search_.box().move(here.values, change));
       if (!trial) {
-        if (trend > 0) break;
+        // Right beside a failing region, a short probe would mistake rounding for curvature.
+        if (trend > 0 || (distance < room && distance < 0.01 * shortest)) break;
         trend = -1;
         distance /= 30;
         continue;
@@ -164,14 +165,18 @@ class Lbfgsb final : public Descent {
   /// Runs until progress stops, or for so long that the scales are likely out of date.
   void iterate(Vector scale) {
     SecantMemory memory(std::move(scale));
-    int idle = 0;
-    for (std::size_t count = 0; count < 60 + 4 * n_ && idle < 4 && !search_.exhausted(); ++count) {
+    // In a narrow valley, gains stay below the noise until the memory has found its direction.
+    const std::size_t patience = 4 + 3 * std::min<std::size_t>(n_, 10);
+    std::size_t idle = 0;
+    int stuck = 0;
+    for (std::size_t count = 0; count < 100 + 4 * n_ && !search_.exhausted(); ++count) {
+      if (idle >= patience || stuck >= 3) return;
       const Point& here = search_.point();
       std::optional<Point> next = line_search(memory.step(here.gradient, allowed_steps()));
       if (!next) {
         if (memory.empty()) return;
         memory.clear();
-        ++idle;
+        ++stuck;
         continue;
       }
       bool moved = false;
@@ -179,7 +184,8 @@ class Lbfgsb final : public Descent {
         const double size = std::max(std::abs(here.values[j]), 1e-8 * search_.typical(j));
         moved = moved || std::abs(next->values[j] - here.values[j]) > 1e-11 * size;
       }
-      idle = moved && here.objective - next->objective > here.noise ? 0 : idle + 1;
+      idle = here.objective - next->objective > here.noise ? 0 : idle + 1;
+      stuck = !moved ? stuck + 1 : idle == 0 ? 0 : stuck;
       memory.add(here, *next);
       search_.accept(std::move(*next));
     }
@@ -223,15 +229,16 @@ class Lbfgsb final : public Descent {
         const double rise = trial->objective - here.objective;
         const double end_slope = dot(trial->gradient, direction);
         // Differences of the objective drown in noise long before its slopes do.
-        const bool lower = rise <= 1e-4 * fraction * slope ||
-                           (std::abs(rise) <= here.noise && std::abs(end_slope) < -0.9 * slope);
+        const bool level = std::abs(rise) <= 2 * here.noise;
+        const bool lower = level ? end_slope < -0.9 * slope : rise <= 1e-4 * fraction * slope;
         if (lower && (end_slope > 0.9 * slope || fraction >= longest)) return trial;
         if (lower) {
           low = fraction;
           best = std::move(trial);
         } else {
           high = fraction;
-          share = std::clamp(-slope * fraction / (2 * (rise - slope * fraction)), 0.1, 0.5);
+          const double turn = level ? end_slope - slope : 2 * (rise / fraction - slope);
+          share = std::clamp(-slope / turn, 0.1, 0.5);
         }
       } else {
         high = fraction;
@@ -241,7 +248,7 @@ class Lbfgsb final : public Descent {
         fraction = std::min(4 * fraction, longest);
         continue;
       }
-      if (-slope * (high - low) <= here.noise || high - low < 0.01 * high) break;
+      if ((attempt >= 3 && -slope * (high - low) <= here.noise) || high - low < 0.01 * high) break;
       fraction = low + (best ? 0.5 : share) * (high - low);
     }
     return best;

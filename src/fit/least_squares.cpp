@@ -19,6 +19,12 @@ class LeastSquares final : public Descent {
   explicit LeastSquares(Search& search)
       : search_(search), n_(search.size()), unsized_(n_), probed_(n_), pressing_(n_) {
     for (std::size_t j = 0; j < n_; ++j) unsized_[j] = search.typical(j) == 0;
+    for (const march::Experiment& experiment : search.objective().problem().experiments) {
+      for (const march::Measurement& series : experiment.measurements) {
+        for (const double value : series.value)
+          aims_at_zero_ = aims_at_zero_ && !(std::abs(value) > 0);
+      }
+    }
   }
 
   bool descend() override {
@@ -27,7 +33,7 @@ class LeastSquares final : public Descent {
     double milestone = search_.point().objective;
     for (int iteration = 1;; ++iteration) {
       linearise();
-      const Step step = limited_step();
+      const Step step = limited_step(search_.point().gradient);
       const double floor = std::max(noise(), negligible());
       const double remaining = step.decrease > floor
                                    ? step.decrease
@@ -72,7 +78,9 @@ class LeastSquares final : public Descent {
   double blur(double share) const {
     double cost = 0;
     for (std::size_t j = 0; j < n_; ++j) {
-      const double size = std::max(std::abs(search_.point().values[j]), 1e-8 * search_.typical(j));
+      // Outputs and parameters that all tend to 0 would otherwise be chased to underflow.
+      const double least = aims_at_zero_ ? 1e-8 * search_.typical(j) : 0;
+      const double size = std::max(std::abs(search_.point().values[j]), least);
       cost += square(share * size * lengths_[j]) / 2;
     }
     return cost;
@@ -138,24 +146,27 @@ class LeastSquares final : public Descent {
 
   /// A bound such as 0 often switches part of the model off, or breaks it. So a step stops short
   /// of a bound unless the one before pressed on it too.
-  Step limited_step() const {
+  Step limited_step(const Vector& gradient) const {
     TrustRegion region{search_.box().steps_from(search_.point().values), scale_, radius_,
                        step_threshold()};
     for (std::size_t j = 0; j < n_; ++j) {
       if (pressing_[j] >= 0 || search_.avoids_bound(j)) region.steps.lower[j] *= 0.9;
       if (pressing_[j] <= 0 || search_.avoids_bound(j)) region.steps.upper[j] *= 0.9;
     }
-    return trust_step(factor_, search_.point().gradient, region);
+    return trust_step(factor_, gradient, region);
   }
 
   /// Shrinks the region until a step succeeds. False if steps fail down to the noise floor.
   bool advance(Step step, double floor) {
     const Point& here = search_.point();
-    for (int attempt = 0; attempt < 60; ++attempt, step = limited_step()) {
+    for (int attempt = 0; attempt < 60; ++attempt, step = limited_step(here.gradient)) {
       const Vector values = search_.box().move(here.values, step.change);
       if (!(step.decrease > 0) || values == here.values) return false;
       std::optional<Point> trial = search_.evaluate(values);
       if (!trial && search_.blame_bounds(values)) continue;
+      if (trial && step.decrease > floor &&
+          here.objective - trial->objective < 0.75 * step.decrease)
+        bend(step, *trial);
       const double ratio = trial ? (here.objective - trial->objective) / step.decrease : -1;
       if (ratio < 0.25) {
         radius_ = step.length * (ratio > 0 ? 0.5 : 0.25);
@@ -166,7 +177,7 @@ class LeastSquares final : public Descent {
       }
       if (ratio > 1e-3) {
         for (std::size_t j = 0; j < n_; ++j) {
-          const double change = step.change[j];
+          const double change = trial->values[j] - here.values[j];
           const bool cut = std::abs(change) > 0.89 * search_.box().room(j, here.values[j], change);
           pressing_[j] = !cut ? 0 : change > 0 ? 1 : -1;
         }
@@ -176,6 +187,34 @@ class LeastSquares final : public Descent {
       if (step.decrease <= floor) return false;
     }
     return false;
+  }
+
+  /// In a curved valley a straight step climbs the wall. The trial shows how far the residuals
+  /// strayed from their tangents, so a second step can allow for that. Keeps the better of the two.
+  void bend(const Step& step, Point& trial) {
+    const Point& here = search_.point();
+    const march::Loss& loss = search_.objective().problem().loss;
+    const auto row = [&](std::size_t i) { return std::span(here.jacobian).subspan(i * n_, n_); };
+    Vector shifted = trial.residuals;
+    Vector gradient(n_);
+    for (std::size_t i = 0; i < shifted.size(); ++i) {
+      shifted[i] -= dot(row(i), step.change);
+      const double slope = loss.slope(shifted[i]);
+      for (std::size_t j = 0; j < n_; ++j) gradient[j] += slope * row(i)[j];
+    }
+    const Step bent = limited_step(gradient);
+    double expected = 0;
+    for (std::size_t i = 0; i < shifted.size(); ++i) {
+      expected += loss.value(shifted[i] + dot(row(i), bent.change));
+    }
+    double turn = 0;
+    for (std::size_t j = 0; j < n_; ++j) {
+      if (scale_[j] > 0) turn += square((bent.change[j] - step.change[j]) / scale_[j]);
+    }
+    if (!(turn < square(0.5 * step.length) && here.objective - expected > 0.75 * step.decrease))
+      return;
+    std::optional<Point> second = search_.evaluate(search_.box().move(here.values, bent.change));
+    if (second && second->objective < trial.objective) trial = std::move(*second);
   }
 
   /// Closes a last gap to a bound, which may be too small to show in the objective.
@@ -189,6 +228,7 @@ class LeastSquares final : public Descent {
     }
     if (!lands || search_.exhausted()) return;
     std::optional<Point> trial = search_.evaluate(values);
+    if (!trial) search_.blame_bounds(values);
     if (trial && trial->objective <= here.objective + noise()) search_.accept(std::move(*trial));
   }
 
@@ -198,6 +238,7 @@ class LeastSquares final : public Descent {
   Vector lengths_;  ///< Of its columns.
   Vector scale_;
   double radius_ = 1;
+  bool aims_at_zero_ = true;  ///< Every measured value is 0.
   /// Under a robust loss: 1 is reweighted least squares, which is safe but slow, and 0 uses the
   /// loss's true curvature, which is fast near the minimum.
   double caution_ = 1;

@@ -79,6 +79,12 @@ std::optional<Point> Objective::at(const Vector& values, march::Derivative deriv
   return point;
 }
 
+bool Objective::only_cells() const {
+  return std::ranges::all_of(problem().experiments, [](const march::Experiment& experiment) {
+    return experiment.final_terms.empty();
+  });
+}
+
 // Integration error follows a signal's amplitude, not its value at one time.
 Vector Objective::series_sizes(const Vector& residuals) const {
   const std::vector<march::Cell>& all = cells();

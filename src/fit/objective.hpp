@@ -60,6 +60,8 @@ class Objective {
 
   const march::Problem& problem() const { return evaluator_.problem(); }
   const std::vector<march::Cell>& cells() const { return evaluator_.cells(); }
+  /// Whether the objective is a sum over cells, with no final terms.
+  bool only_cells() const;
   double accuracy() const { return accuracy_; }
   /// Below this, a singular value of the Jacobian with unit columns may be numerical error.
   double rank_threshold() const { return std::clamp(10 * accuracy_, 1e-12, 1e-3); }

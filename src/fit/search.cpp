@@ -58,12 +58,14 @@ void run(Objective& objective, const SearchOptions& options, SearchResult& resul
       options.method == Method::least_squares ? least_squares(search) : lbfgsb(search);
   result.outcome = Outcome::converged;
   result.reason = "No step can lower the objective by a meaningful amount.";
+  result.on_kink = false;
   Verdict verdict = Verdict::unknown;
   // Every further round has taken an iteration, so the limit on those ends this loop.
   for (bool progress = true; progress;) {
     const double before = search.point().objective;
     const bool converged = descent->descend();
     result.resolution = objective.worst_noise(search.point());
+    result.slack = search.point().noise;
     if (converged) return;
     if (search.exhausted()) break;
 
@@ -75,6 +77,8 @@ void run(Objective& objective, const SearchOptions& options, SearchResult& resul
     const bool moved = descended - search.point().objective > model.tolerance;
     if (!moved && (verdict == Verdict::minimum || verdict == Verdict::kink)) {
       result.on_kink = verdict == Verdict::kink;
+      result.slack = std::max(
+          result.slack, std::min(model.tolerance, model.step(search.point().gradient).decrease));
       return;
     }
     progress = before - search.point().objective > model.tolerance;
@@ -104,6 +108,17 @@ void leave_saddle(Objective& objective, const SearchOptions& options, SearchResu
   beside.history = result.history;
   run(objective, options, beside);
   if (beside.best->objective < point.objective - result.resolution) result = std::move(beside);
+}
+
+/// Without the Jacobian, a narrow valley can pass for a minimum. Gauss-Newton sees through that,
+/// and at a true minimum it costs only the one tangent sweep that the uncertainty needs anyway.
+void confirm(Objective& objective, SearchOptions options, SearchResult& result) {
+  std::optional<Point> point = objective.at(result.best->values, march::Derivative::tangent);
+  if (!point) return;
+  result.best = std::move(point);
+  result.history.back() = result.best->objective;
+  options.method = Method::least_squares;
+  run(objective, options, result);
 }
 
 }  // namespace
@@ -150,6 +165,10 @@ SearchResult minimise(Objective& objective, const Vector& start, const SearchOpt
     if (options.report) options.report(0, result.best->objective);
     run(objective, options, result);
     if (result.outcome == Outcome::converged) leave_saddle(objective, options, result);
+    if (result.outcome == Outcome::converged && options.method == Method::lbfgsb &&
+        objective.only_cells() && start.size() <= most_dense_parameters) {
+      confirm(objective, options, result);
+    }
   } catch (const Interrupted&) {
     result.outcome = Outcome::interrupted;
   }

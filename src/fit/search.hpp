@@ -29,6 +29,7 @@ struct SearchResult {
   Vector history;
   std::vector<bool> avoided;  ///< Per parameter: a trial on its bound failed.
   double resolution = 0;      ///< Objectives that differ by less cannot be told apart.
+  double slack = 0;           ///< How far above the minimum a converged search may have stopped.
   bool on_kink = false;
 };
 

@@ -12,9 +12,6 @@
 namespace saltus::fit {
 namespace {
 
-/// Beyond this, the dense decompositions would take minutes.
-constexpr std::size_t most_parameters = 500;
-
 /// A square root of the objective's curvature. Columns that are only numerical error are zero.
 Matrix curvature_factor(Objective& objective, const Point& best, const Vector& weights) {
   const std::size_t n = best.values.size();
@@ -53,16 +50,37 @@ void report_groups(const Identification& found, const std::vector<std::size_t>& 
   }
 }
 
+/// A value near 0 can be well determined, so the start or the effect gives a size too.
+double size_of(const march::FreeParameter& parameter, const Point& best, std::size_t j) {
+  return std::max(std::abs(best.values[j]),
+                  parameter.value != 0 ? std::abs(parameter.value) : 1 / influence(best, j));
+}
+
+/// `blur` is the distance, in standard errors, within which numerical error hides the minimum.
+void warn_of_numerical_error(const march::Problem& problem, const Point& best, double blur,
+                             Summary& summary) {
+  std::vector<std::string> names;
+  for (std::size_t j = 0; j < summary.estimates.size(); ++j) {
+    const Estimate& estimate = summary.estimates[j];
+    if (blur > 0.3 &&
+        blur * estimate.std_error.value_or(0) > 1e-4 * size_of(problem.free[j], best, j)) {
+      names.push_back(estimate.name);
+    }
+  }
+  if (names.empty()) return;
+  summary.warnings.push_back(
+      fmt::format("The model's numerical error may shift {} by {:.2g} standard errors; tighten the "
+                  "model's tolerances.",
+                  fmt::join(names, ", "), blur));
+}
+
 void warn_of_weak_parameters(const march::Problem& problem, const Point& best, Summary& summary) {
   std::vector<std::string> names;
   for (std::size_t j = 0; j < summary.estimates.size(); ++j) {
     const Estimate& estimate = summary.estimates[j];
     if (!estimate.std_error) continue;
-    // A value near 0 can be well determined, so the start and the effect give sizes too.
     const march::FreeParameter& parameter = problem.free[j];
-    const double size =
-        std::max(std::abs(estimate.value),
-                 parameter.value != 0 ? std::abs(parameter.value) : 1 / influence(best, j));
+    const double size = size_of(parameter, best, j);
     if (*estimate.std_error > std::min(size, (parameter.max - parameter.min) / 2)) {
       names.push_back(estimate.name);
     }
@@ -95,8 +113,9 @@ void warn_of_residuals(const Objective& objective, const Point& best, const Opti
 
 }  // namespace
 
-std::optional<Noise> add_uncertainty(Objective& objective, Point best, const Options& options,
-                                     Summary& summary) {
+std::optional<Noise> add_uncertainty(Objective& objective, const SearchResult& fitted,
+                                     const Options& options, Summary& summary) {
+  Point best = *fitted.best;
   const march::Problem& problem = objective.problem();
   const std::size_t n = best.values.size();
   const auto give_up = [&](const std::string& cause) {
@@ -104,8 +123,9 @@ std::optional<Noise> add_uncertainty(Objective& objective, Point best, const Opt
                                            options.profile ? " or intervals" : "", cause));
     return std::nullopt;
   };
-  if (n > most_parameters) {
-    return give_up(fmt::format("they are found for at most {} free parameters", most_parameters));
+  if (n > most_dense_parameters) {
+    return give_up(
+        fmt::format("they are found for at most {} free parameters", most_dense_parameters));
   }
   if (best.jacobian.empty()) {
     std::optional<Point> again = objective.at(best.values, march::Derivative::tangent);
@@ -155,6 +175,7 @@ std::optional<Noise> add_uncertainty(Objective& objective, Point best, const Opt
       summary.correlation[inside[b] * n + inside[a]] = correlation;
     }
   }
+  warn_of_numerical_error(problem, best, std::sqrt(2 * fitted.slack / noise.dispersion), summary);
   warn_of_weak_parameters(problem, best, summary);
   warn_of_residuals(objective, best, options, freedom, summary);
   return noise;

@@ -12,8 +12,8 @@ namespace saltus::fit {
 /// Fills in standard errors, correlations, unidentifiable groups and the noise scale, for an
 /// objective that is a sum over cells. Returns the noise if it could be established.
 /// Throws Interrupted.
-std::optional<Noise> add_uncertainty(Objective& objective, Point best, const Options& options,
-                                     Summary& summary);
+std::optional<Noise> add_uncertainty(Objective& objective, const SearchResult& fitted,
+                                     const Options& options, Summary& summary);
 
 /// Fills in profile-likelihood intervals, after `add_uncertainty`. Throws Interrupted.
 void add_profiles(Crew& crew, const SearchResult& fitted, const Noise& noise,

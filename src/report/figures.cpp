@@ -38,6 +38,9 @@ class Gallery {
     Range span;
     span.include(time);
     span.include(data.time);
+    const bool stopped = !time.empty() && run.final.empty();
+    // Keeps the place of a failure clear of the frame.
+    if (stopped) span.include(time.back() + 0.04 * (time.back() - time.front()));
     Plot plot{.title = variable.name + " over time",
               .x = time_axis(span, time, signal, data.time),
               .x_label = "time",
@@ -46,7 +49,7 @@ class Gallery {
     plot.main.series = {{Series::Style::measured, data.time, data.measured},
                         {Series::Style::line, time, signal}};
     for (const march::Event& event : run.events) plot.events.push_back(event.time);
-    if (!time.empty() && run.final.empty()) plot.end = time.back();
+    if (stopped) plot.end = time.back();
     if (!data.residual.empty()) plot.residuals = residual_panel(data);
 
     std::vector<std::string> details;

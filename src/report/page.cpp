@@ -230,7 +230,7 @@ std::string describe_experiment(const Findings& findings, std::size_t e) {
 
 std::string run_facts(const Findings& findings) {
   const Result& result = findings.result;
-  Facts facts{{"Command", "saltus " + result.command + " " + result.case_name}};
+  Facts facts{{"Command", result.command}, {"Case", result.case_name}};
   const std::size_t experiments = findings.experiment_names.size();
   for (std::size_t e = 0; e < std::min(experiments, most_listed); ++e) {
     facts.emplace_back(experiments > 1 ? "Experiment " + findings.experiment_names[e] : "Set-up",

@@ -39,6 +39,13 @@ double norm(std::span<const double> x) {
   return largest * std::sqrt(sum);
 }
 
+double median_size(std::span<const double> x) {
+  Vector sizes(x.begin(), x.end());
+  for (double& size : sizes) size = std::abs(size);
+  std::ranges::sort(sizes);
+  return (sizes[(sizes.size() - 1) / 2] + sizes[sizes.size() / 2]) / 2;
+}
+
 Vector normalise_columns(Matrix& a) {
   Vector lengths(a.columns());
   for (std::size_t j = 0; j < a.columns(); ++j) {

@@ -50,6 +50,9 @@ inline double dot(std::span<const double> a, std::span<const double> b) {
 /// The Euclidean length, safe from overflow and underflow.
 double norm(std::span<const double> x);
 
+/// The median of the absolute values. Needs at least one.
+double median_size(std::span<const double> x);
+
 /// Divides each nonzero column by its length, and returns the lengths.
 Vector normalise_columns(Matrix& a);
 

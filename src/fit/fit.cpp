@@ -153,6 +153,14 @@ void describe(const Objective& objective, const SearchResult& best, Summary& sum
   }
 }
 
+bool on_plateau(const march::Problem& problem, const Point& best, const Summary& summary) {
+  const auto varied = std::ranges::count_if(
+      problem.free,
+      [](const march::FreeParameter& parameter) { return parameter.min < parameter.max; });
+  // As many groups as parameters means that each stands alone.
+  return varied > 0 && std::ssize(summary.unidentifiable) == varied && best.objective > best.noise;
+}
+
 void assess(Crew& crew, const SearchResult& best, const Options& options, Summary& summary) {
   Objective& objective = crew.objective();
   if (!objective.only_cells()) {
@@ -164,6 +172,12 @@ void assess(Crew& crew, const SearchResult& best, const Options& options, Summar
     return;
   }
   const std::optional<Noise> noise = add_uncertainty(objective, best, options, summary);
+  if (best.outcome == Outcome::converged && on_plateau(objective.problem(), *best.best, summary)) {
+    summary.outcome = Outcome::stalled;
+    summary.reason =
+        "No free parameter has any effect on the measured outputs here, so there is no slope to "
+        "follow; choose other start values, or try several starts.";
+  }
   if (!noise) return;
   if (best.outcome != Outcome::converged) {
     summary.warnings.push_back(

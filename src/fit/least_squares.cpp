@@ -17,14 +17,13 @@ constexpr int crawl_window = 20;
 class LeastSquares final : public Descent {
  public:
   explicit LeastSquares(Search& search)
-      : search_(search), n_(search.size()), unsized_(n_), probed_(n_), pressing_(n_) {
+      : search_(search),
+        n_(search.size()),
+        unsized_(n_),
+        probed_(n_),
+        pressing_(n_),
+        aims_at_zero_(search.objective().aims_at_zero()) {
     for (std::size_t j = 0; j < n_; ++j) unsized_[j] = search.typical(j) == 0;
-    for (const march::Experiment& experiment : search.objective().problem().experiments) {
-      for (const march::Measurement& series : experiment.measurements) {
-        for (const double value : series.value)
-          aims_at_zero_ = aims_at_zero_ && !(std::abs(value) > 0);
-      }
-    }
   }
 
   bool descend() override {
@@ -67,7 +66,10 @@ class LeastSquares final : public Descent {
 
  private:
   double variance() const {
-    return 2 * search_.point().objective / static_cast<double>(search_.point().residuals.size());
+    const Vector& residuals = search_.point().residuals;
+    double sum = 0;
+    for (const double r : residuals) sum += square(search_.objective().problem().loss.slope(r));
+    return sum / static_cast<double>(residuals.size());
   }
   /// The decrease that is left 1e-5 standard errors from the minimum.
   double negligible() const { return 5e-11 * variance(); }
@@ -238,13 +240,14 @@ class LeastSquares final : public Descent {
   Vector lengths_;  ///< Of its columns.
   Vector scale_;
   double radius_ = 1;
-  bool aims_at_zero_ = true;  ///< Every measured value is 0.
+
   /// Under a robust loss: 1 is reweighted least squares, which is safe but slow, and 0 uses the
   /// loss's true curvature, which is fast near the minimum.
   double caution_ = 1;
   std::vector<bool> unsized_;  ///< The start gave no size, so the effect on the residuals does.
   std::vector<bool> probed_;
   std::vector<int> pressing_;  ///< The side on which a bound cut the last step, or 0.
+  bool aims_at_zero_;
 };
 
 }  // namespace

@@ -45,11 +45,7 @@ double residual_scale(const march::Loss& loss, const Vector& residuals, std::siz
   if (loss.kind == march::Loss::Kind::squares) {
     return norm(residuals) / std::sqrt(static_cast<double>(freedom));
   }
-  Vector sizes = residuals;
-  for (double& size : sizes) size = std::abs(size);
-  std::ranges::sort(sizes);
-  const double median = (sizes[(sizes.size() - 1) / 2] + sizes[sizes.size() / 2]) / 2;
-  return median / normal_quartile * std::sqrt(count / static_cast<double>(freedom));
+  return median_size(residuals) / normal_quartile * std::sqrt(count / static_cast<double>(freedom));
 }
 
 // Huber's estimate for M-estimators, with his correction for small samples.

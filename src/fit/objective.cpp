@@ -47,7 +47,23 @@ Box bounds_of(const march::Problem& problem) {
 Objective::Objective(const march::Problem& problem, const Control& control)
     : control_{.cancel = control.cancel},
       evaluator_(problem, control_),
-      accuracy_(std::max(problem.model->accuracy(), std::numeric_limits<double>::epsilon())) {}
+      accuracy_(std::max(problem.model->accuracy(), std::numeric_limits<double>::epsilon())) {
+  for (const march::Cell& cell : cells()) {
+    const std::size_t i = measured_.size();
+    if (i == 0 || cell.experiment != cells()[i - 1].experiment ||
+        cell.measurement != cells()[i - 1].measurement) {
+      series_.push_back({.first = i});
+    }
+    series_.back().end = i + 1;
+    const march::Measurement& source =
+        problem.experiments[cell.experiment].measurements[cell.measurement];
+    measured_.push_back(source.value[cell.row] / source.sigma);
+  }
+  for (Series& series : series_) {
+    series.median =
+        median_size(std::span(measured_).subspan(series.first, series.end - series.first));
+  }
+}
 
 std::optional<Point> Objective::at(const Vector& values, march::Derivative derivative) {
   if (control_.cancelled()) throw Interrupted{};
@@ -85,25 +101,22 @@ bool Objective::only_cells() const {
   });
 }
 
-// Integration error follows a signal's amplitude, not its value at one time.
+// Integration error follows a signal's amplitude, not its value at one time. The median of the
+// measurements gives a size where the outputs are still near 0, and is not swayed by outliers.
 Vector Objective::series_sizes(const Vector& residuals) const {
-  const std::vector<march::Cell>& all = cells();
-  Vector sizes(all.size());
-  for (std::size_t first = 0, end = 0; first < all.size(); first = end) {
-    const march::Cell& head = all[first];
-    const march::Measurement& series =
-        problem().experiments[head.experiment].measurements[head.measurement];
-    double largest = 0;
-    for (; end < all.size() && all[end].experiment == head.experiment &&
-           all[end].measurement == head.measurement;
-         ++end) {
-      const double measured = series.value[all[end].row] / series.sigma;
-      largest = std::max({largest, std::abs(measured), std::abs(measured + residuals[end])});
+  Vector sizes(residuals.size());
+  for (const Series& series : series_) {
+    double largest = series.median;
+    for (std::size_t i = series.first; i < series.end; ++i) {
+      const double rounding = 4 * std::numeric_limits<double>::epsilon() * std::abs(measured_[i]);
+      largest = std::max(largest, std::abs(measured_[i] + residuals[i]) - rounding);
     }
-    for (std::size_t i = first; i < end; ++i) sizes[i] = largest;
+    for (std::size_t i = series.first; i < series.end; ++i) sizes[i] = largest;
   }
   return sizes;
 }
+
+bool Objective::aims_at_zero() const { return norm(measured_) == 0; }
 
 double Objective::noise(const Point& point, double accuracy) const {
   const march::Loss& loss = problem().loss;

@@ -40,7 +40,7 @@ struct Point {
   double noise = 0;  ///< The error in `objective` that the model's accuracy allows.
   Vector gradient;
   Vector residuals;
-  Vector sizes;     ///< Per cell: the largest magnitude in its series, in units of sigma.
+  Vector sizes;     ///< Per cell: the size of the outputs in its series, in units of sigma.
   Vector jacobian;  ///< [cell * free + j]; tangent sweeps only.
   std::vector<std::string> warnings;
 };
@@ -62,6 +62,8 @@ class Objective {
   const std::vector<march::Cell>& cells() const { return evaluator_.cells(); }
   /// Whether the objective is a sum over cells, with no final terms.
   bool only_cells() const;
+  /// Whether every measured value is 0.
+  bool aims_at_zero() const;
   double accuracy() const { return accuracy_; }
   /// Below this, a singular value of the Jacobian with unit columns may be numerical error.
   double rank_threshold() const { return std::clamp(10 * accuracy_, 1e-12, 1e-3); }
@@ -74,11 +76,19 @@ class Objective {
   std::size_t failures() const { return failures_; }
 
  private:
+  struct Series {
+    std::size_t first = 0;  ///< Its cells run from `first` up to `end`.
+    std::size_t end = 0;
+    double median = 0;
+  };
+
   Vector series_sizes(const Vector& residuals) const;
 
   Control control_;
   march::Evaluator evaluator_;
   double accuracy_;
+  Vector measured_;  ///< Per cell, in units of sigma.
+  std::vector<Series> series_;
   std::string failure_;
   std::size_t evaluations_ = 0;
   std::size_t failures_ = 0;

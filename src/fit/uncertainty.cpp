@@ -21,7 +21,8 @@ Matrix curvature_factor(Objective& objective, const Point& best, const Vector& w
     if (box.fixed(j)) continue;
     const double size =
         std::max(std::abs(best.values[j]), std::abs(objective.problem().free[j].value));
-    const bool clear = influence(best, j) * size > objective.accuracy();
+    const bool clear =
+        std::isinf(influence(best, j)) || influence(best, j) * size > objective.accuracy();
     if (!clear && visible_change(objective, box, best, j) == 0) continue;
     for (std::size_t i = 0; i < weights.size(); ++i) {
       weighted(i, j) = std::sqrt(weights[i]) * best.jacobian[i * n + j];

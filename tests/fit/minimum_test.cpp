@@ -274,6 +274,31 @@ TEST(Lbfgsb, AnEndlessSlopeIsNoMinimum) {
   EXPECT_EQ(fit(scalar([](Parameters p) { return -p[0]; }, {1})).outcome, Outcome::stalled);
 }
 
+TEST(LeastSquares, APlateauIsNoMinimum) {
+  const auto peak = [](double t, Parameters p) { return p[0] * exp(-squared(t - p[1])); };
+  const Numbers time = grid(20, 0, 0.5);
+  const Summary summary = fit(curve(peak, {1, 60}, time, synthetic(peak, {2, 5}, time)));
+  EXPECT_EQ(summary.outcome, Outcome::stalled);
+  EXPECT_NE(summary.reason.find("No free parameter has any effect"), std::string::npos);
+}
+
+TEST(LeastSquares, AnAmplitudeMayStartFarTooSmall) {
+  const Numbers time = grid(20, 0, 0.3);
+  const Numbers data = synthetic(decay, {4, 0.7, 1}, time);
+  for (const double start : {1e-12, 1e-30}) {
+    expect_minimum(fit(curve(decay, {start, 1, start}, time, data, 1e-8)), {4, 0.7, 1}, 1e-7);
+  }
+}
+
+TEST(LeastSquares, AHugeOutlierDoesNotPassForNumericalNoise) {
+  const Numbers time = grid(20, 0, 0.3);
+  Numbers data = synthetic(decay, {4, 0.7, 1}, time);
+  data[5] = 1e30;
+  march::Problem problem = curve(decay, {3, 1, 0.5}, time, data, 1e-8);
+  problem.loss = {march::Loss::Kind::cauchy, 1};
+  expect_minimum(fit(problem), {4, 0.7, 1}, 1e-5);
+}
+
 TEST(LeastSquares, HuberLossWithNearlyEveryResidualBeyondItsScale) {
   const Numbers time = grid(101, 0, 0.1);
   march::Problem problem = curve(line, {0, 0}, time, synthetic(line, {100, 30}, time, 20));

@@ -1,5 +1,6 @@
 #include "fit/dense.hpp"
 
+#include <Eigen/Cholesky>
 #include <Eigen/Householder>
 #include <Eigen/SVD>
 
@@ -68,6 +69,40 @@ Matrix square_factor(Matrix a) {
     }
   }
   return factor;
+}
+
+struct NormalEquations::Library {
+  Vector lengths;
+  Eigen::MatrixXd product;  ///< A'A for unit columns.
+  Eigen::LLT<Eigen::MatrixXd> cholesky;
+};
+
+NormalEquations::NormalEquations(Matrix a) : library_(std::make_unique<Library>()) {
+  library_->lengths = normalise_columns(a);
+  library_->product.noalias() = view(a).transpose() * view(a);
+}
+
+NormalEquations::~NormalEquations() = default;
+
+double NormalEquations::factor(double damping) {
+  Eigen::MatrixXd damped = library_->product;
+  for (Eigen::Index j = 0; j < damped.cols(); ++j) {
+    const double length = library_->lengths[static_cast<std::size_t>(j)];
+    if (square(length) == 0) return 0;
+    damped(j, j) += damping / square(length);
+  }
+  library_->cholesky.compute(damped);
+  return library_->cholesky.info() == Eigen::Success ? library_->cholesky.rcond() : 0;
+}
+
+Vector NormalEquations::solve(Vector right) const {
+  const auto n = static_cast<Eigen::Index>(right.size());
+  const Eigen::Map<const Eigen::VectorXd> lengths(library_->lengths.data(), n);
+  Eigen::Map<Eigen::VectorXd> result(right.data(), n);
+  Eigen::VectorXd scaled = result.cwiseQuotient(lengths);
+  library_->cholesky.solveInPlace(scaled);
+  result = scaled.cwiseQuotient(lengths);
+  return right;
 }
 
 Spectrum decompose(Matrix a) {

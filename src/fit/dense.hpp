@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstddef>
+#include <memory>
 #include <numeric>
 #include <span>
 #include <vector>
@@ -58,6 +59,21 @@ Vector normalise_columns(Matrix& a);
 
 /// A square R with R'R = A'A, found without forming that product.
 Matrix square_factor(Matrix a);
+
+/// Solves with A'A + damping I by Cholesky: far faster than `decompose`, but with half the digits.
+class NormalEquations {
+ public:
+  explicit NormalEquations(Matrix a);
+  ~NormalEquations();
+
+  /// Factors anew. Returns the reciprocal condition number for unit columns, or 0 on a breakdown.
+  double factor(double damping);
+  Vector solve(Vector right) const;
+
+ private:
+  struct Library;
+  std::unique_ptr<Library> library_;
+};
 
 struct Spectrum {
   Vector values;      ///< Singular values, largest first; one per column.

@@ -12,11 +12,36 @@ struct BallStep {
   double damping = 0;  ///< The multiplier of the ball.
 };
 
+/// Up to this many parameters, a decomposition costs less than a simulation.
+constexpr std::size_t few_parameters = 12;
+
+/// `ball_step` for an A that is far from singular; empty for any other.
+std::optional<BallStep> regular_ball_step(const Matrix& a, Vector pull, double radius,
+                                          double threshold) {
+  NormalEquations equations(a);
+  if (!(equations.factor(0) > std::max(1e-11, 100 * square(threshold)))) return std::nullopt;
+  for (double& entry : pull) entry = -entry;
+  BallStep step;
+  for (int iteration = 0; iteration < 30; ++iteration) {
+    step.change = equations.solve(pull);
+    const double length = norm(step.change);
+    if (length <= radius * (1 + 1e-9)) return step;
+    step.damping +=
+        (length / radius - 1) * square(length) / dot(step.change, equations.solve(step.change));
+    if (!(equations.factor(step.damping) > 0)) break;
+  }
+  return std::nullopt;
+}
+
 /// Minimises g.z + |A z|^2 / 2 for |z| <= radius.
 BallStep ball_step(const Matrix& a, const Vector& gradient, double radius, double threshold) {
   const std::size_t n = a.columns();
   BallStep step{Vector(n)};
   if (n == 0 || radius == 0) return step;
+  if (n > few_parameters) {
+    if (std::optional<BallStep> quick = regular_ball_step(a, gradient, radius, threshold))
+      return *quick;
+  }
   const Spectrum spectrum = decompose(a);
   Vector lengths(n);
   for (std::size_t j = 0; j < n; ++j) lengths[j] = norm(a.column(j));

@@ -313,8 +313,8 @@ TEST(TrustStep, RandomProblemsMeetTheOptimalityConditions) {
   std::mt19937_64 engine(7);
   const auto uniform = [&] { return static_cast<double>(engine() >> 11) * 0x1p-52 - 1; };
   for (int trial = 0; trial < 300; ++trial) {
-    const std::size_t n = 1 + engine() % 6;
-    Matrix a(1 + engine() % 8, n);
+    const std::size_t n = 1 + engine() % (trial < 200 ? 6 : 30);
+    Matrix a(1 + engine() % (2 * n), n);
     Vector residuals(a.rows());
     for (double& r : residuals) r = 3 * uniform();
     Vector gradient(n);

@@ -15,7 +15,7 @@ function(saltus_module_tests name)
   # Tests spend their time in the library, and compile much faster this way.
   target_compile_options(test_${name} PRIVATE -O1)
   target_include_directories(test_${name} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
-  target_link_libraries(test_${name} PRIVATE saltus_${name} fmt::fmt GTest::gtest_main ${ARGN})
+  target_link_libraries(test_${name} PRIVATE saltus_${name} fmt::fmt GTest::gmock GTest::gtest_main ${ARGN})
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
   gtest_discover_tests(test_${name} TEST_PREFIX "${name}." DISCOVERY_MODE PRE_TEST
     PROPERTIES TIMEOUT 300)

@@ -28,6 +28,7 @@ class SparseLu final : public Lu {
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
     values_.resize(rows_.size());
     klu_defaults(&common_);
+    common_.tol = 0.1;  // Gradients use these solutions unrefined; the default costs them digits.
     symbolic_ = klu_analyze(size_, starts_.data(), rows_.data(), &common_);
     if (symbolic_ == nullptr) throw std::bad_alloc();
   }
@@ -53,7 +54,7 @@ class SparseLu final : public Lu {
 
   bool factor() override {
     // The last pivot order serves until it lets the entries grow much more than it did at first.
-    constexpr double tolerated_growth = 100;
+    constexpr double tolerated_growth = 10;
     if (numeric_ != nullptr &&
         klu_refactor(starts_.data(), rows_.data(), values_.data(), symbolic_, numeric_, &common_) &&
         inverse_growth() * tolerated_growth > first_inverse_growth_) {

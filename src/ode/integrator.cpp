@@ -65,6 +65,7 @@ void Integrator::begin(const State& state) {
   lanes_ = state.lanes;
   used_ = {};
   steps_ = 0;
+  next_trial_ = 2 * first_review;
   cap_ = infinity;
   warned_ = false;
   const Options& options = functions_.options;
@@ -130,10 +131,15 @@ void Integrator::review_stiffness(const State& state) {
   const double stiffness = step * spectral_radius(state);
   const double stable = explicit_scheme_ == Scheme::dop853 ? 6 : 3.3;
   if (scheme_ == stiff_scheme_) {
-    if (stiffness < 0.15 * stable) use(explicit_scheme_);
-  } else if (stiffness > 0.45 * stable && setup_.stop - state.time() > 100 * step) {
-    use(stiff_scheme_);
+    if (stiffness < 0.3 * stable) use(explicit_scheme_);
+    return;
   }
+  const double steps_left = (setup_.stop - state.time()) / step;
+  // At tight tolerances a fast mode holds the step down well before it threatens stability.
+  // Only a trial tells that from a mode that has to be resolved, so trials get ever rarer.
+  const bool trial = stiffness > 0.05 * stable && steps_left > 1000 && steps_ >= next_trial_;
+  if (trial) next_trial_ = 2 * steps_;
+  if (trial || (stiffness > 0.45 * stable && steps_left > 100)) use(stiff_scheme_);
 }
 
 void Integrator::plan_next_step(double step, double error, bool rejected) {
@@ -233,16 +239,17 @@ void Integrator::save(march::Record& snapshot) {
   method_->restart();
   snapshot.push(std::array{static_cast<double>(index_of(scheme_)), step_,
                            static_cast<double>(steps_), static_cast<double>(next_review_),
-                           static_cast<double>(review_spacing_)});
+                           static_cast<double>(review_spacing_), static_cast<double>(next_trial_)});
 }
 
 void Integrator::restore(march::Record& snapshot) {
-  const auto saved = snapshot.pop_view(5);
+  const auto saved = snapshot.pop_view(6);
   use(static_cast<Scheme>(static_cast<int>(saved[0])));
   step_ = saved[1];
   steps_ = static_cast<std::size_t>(saved[2]);
   next_review_ = static_cast<std::size_t>(saved[3]);
   review_spacing_ = static_cast<std::size_t>(saved[4]);
+  next_trial_ = static_cast<std::size_t>(saved[5]);
 }
 
 }  // namespace saltus::ode

@@ -63,6 +63,7 @@ class Integrator {
   std::size_t steps_ = 0;
   std::size_t next_review_ = 0;
   std::size_t review_spacing_ = 0;
+  std::size_t next_trial_ = 0;
   bool warned_ = false;
   Array first_;
   Array second_;

@@ -30,7 +30,11 @@ const expr::Kernel& Program::kernel(Key key, std::size_t width, const Build& bui
   const auto begun = std::chrono::steady_clock::now();
   const std::vector<Buffer> buffers = build();
   const auto backend = options_.interpret ? expr::Backend::interpreter : expr::Backend::best;
-  const auto made = kernels_.try_emplace(key, graph_, buffers, width, backend);
+  // Outside the rates, exact zeros and equalities decide what happens, so nothing may be fused.
+  const bool of_rates = std::get<Kind>(key) == Kind::fused_step ||
+                        std::get<1>(key) == static_cast<std::size_t>(Map::rates);
+  const auto rounding = of_rates ? expr::Rounding::fused : expr::Rounding::separate;
+  const auto made = kernels_.try_emplace(key, graph_, buffers, width, backend, rounding);
   compile_seconds_ +=
       std::chrono::duration<double>(std::chrono::steady_clock::now() - begun).count();
   return made.first->second;
@@ -88,7 +92,7 @@ const expr::Kernel& Program::adjoint(Map map) const {
 }
 
 const expr::Kernel& Program::jacobian() const {
-  return kernel({Kind::jacobian, 0, 1}, 1, [&] {
+  return kernel({Kind::jacobian, static_cast<std::size_t>(Map::rates), 1}, 1, [&] {
     const expr::Jacobian matrix = expr::jacobian(graph_, equations_[Map::rates], equations_.states);
     for (std::size_t k = 0; k < matrix.entry.size(); ++k) {
       pattern_.push_back({matrix.row[k], matrix.column[k]});

@@ -72,7 +72,7 @@ bool StageSolver::prepare(const Point& near, double step) {
   return std::abs(step - factored_step_) <= 1e-6 * step || factor_blocks(step);
 }
 
-// One Newton iteration. Returns the size of its correction, in tolerances.
+// One Newton iteration. Leaves its correction in `rates_`, and returns its size in tolerances.
 double StageSolver::correct(double* increments) {
   const std::size_t stages = table_.stages;
   place_stages(increments);
@@ -116,6 +116,7 @@ bool StageSolver::solve(const Point& base, double step, double* increments) {
   weigh();
 
   double before = 0;
+  bool refreshed = false;
   for (int iteration = 0; iteration < most_iterations; ++iteration) {
     const double size = correct(increments);
     if (!std::isfinite(size)) break;
@@ -123,9 +124,15 @@ bool StageSolver::solve(const Point& base, double step, double* increments) {
     const double rate = before > 0 ? size / before : 1;
     if (before > 0 && rate > 0.05) jacobian_serves_ = false;
     if (size <= std::max(0.01 * goal, rounding)) return true;
-    if (rate < 1 && size * rate <= goal * (1 - rate)) return true;
-    if (before > 0 && size <= std::max(0.02, 8 * rounding)) return true;  // Stuck at rounding.
-    if (fixed && before > 0 && rate > 0.1) {
+    // A correction that follows a wild one looks like fast convergence, but proves nothing.
+    const double trusted = std::max(rate, fixed ? 0.3 : 1e-3);
+    if (trusted < 1 && size * trusted <= goal * (1 - trusted)) return true;
+    if (before > 0 && rate > 0.5 && size <= std::max(0.02, 8 * rounding)) return true;  // Noise.
+    const bool stale = !std::exchange(refreshed, fixed && before > 0 && rate > 0.1);
+    if (refreshed) {
+      if (stale && rate >= 1) {
+        for (std::size_t k = 0; k < rates_.size(); ++k) increments[k] -= rates_[k];
+      }
       place_stages(increments);
       update_jacobian(stage(table_.stages - 1));
       if (!factor_blocks(step)) break;

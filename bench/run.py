@@ -1,0 +1,44 @@
+"""Run benchmarks beside their peers. `./dev bench` builds and installs what they need."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from ode import suite
+
+
+def main() -> None:
+    benchmarks: dict[str, Callable[[Path], dict[str, float]]] = {
+        "ode": suite.ode,
+        "jit": suite.jit,
+    }
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("name", nargs="?", choices=benchmarks)
+    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+
+    # One core for everyone, so that no peer gains or loses by its threads.
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    # Peers print from native code; only the figures may reach stdout.
+    results = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+
+    names = [arguments.name] if arguments.name else list(benchmarks)
+    figures = {name: benchmarks[name](arguments.build.resolve()) for name in names}
+    with results:
+        if arguments.json:
+            print(json.dumps(figures, indent=2), file=results)
+            return
+        for name, found in figures.items():
+            print(name, file=results)
+            for figure, value in found.items():
+                print(f"  {figure:44} {value:.4g}", file=results)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+"""Install Saltus, then build and run every C++ snippet of the docs as an outside project would.
+
+usage: doc_snippets.py BUILD_DIR [CMAKE_OPTION...]
+"""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+root = Path(__file__).resolve().parents[2]
+build = Path(sys.argv[1])
+work = build / "doc_snippets"
+shutil.rmtree(work, ignore_errors=True)
+work.mkdir()
+
+
+def run(*words):
+    subprocess.run([str(word) for word in words], check=True, cwd=root)
+
+
+run("cmake", "--install", build, "--prefix", work / "prefix")
+run(work / "prefix/bin/saltus", "--version")
+
+names = []
+lists = (
+    "cmake_minimum_required(VERSION 3.25)\nproject(user CXX)\nfind_package(saltus 0.1 REQUIRED)\n"
+)
+for page in [root / "README.md", *sorted(root.glob("docs/*.md"))]:
+    for count, code in enumerate(re.findall(r"^```cpp\n(.*?)^```", page.read_text(), re.M | re.S)):
+        name = f"{page.stem}-{count + 1}"
+        names.append(name)
+        (work / f"{name}.cpp").write_text(code)
+        lists += f"add_executable({name} {name}.cpp)\n"
+        lists += f"target_link_libraries({name} PRIVATE saltus::saltus)\n"
+assert names, "the docs have no snippets"
+(work / "CMakeLists.txt").write_text(lists)
+
+prefix = f"-DCMAKE_PREFIX_PATH={work / 'prefix'}"
+run("cmake", "-S", work, "-B", work / "build", "-G", "Ninja", prefix, *sys.argv[2:])
+run("cmake", "--build", work / "build")
+for name in names:
+    print(name, flush=True)
+    run(work / "build" / name)

@@ -1,0 +1,72 @@
+# The packages that ./dev needs: from apt where it has them all, else from conda-forge.
+# shellcheck shell=bash
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/saltus
+
+apt_build="g++ cmake ninja-build ccache libasmjit-dev libboost-dev libcli11-dev libeigen3-dev
+  libfmt-dev liblbfgspp-dev libnetcdf-dev libsuitesparse-dev libtomlplusplus-dev nlohmann-json3-dev"
+apt_test="clang-format-19 clang-tidy-19 libgtest-dev libgmock-dev libxml2-dev python3 python3-venv
+  libadolc-dev llvm-14-dev libgccjit-12-dev"
+conda_build="c-compiler cxx-compiler cmake ninja ccache asmjit libboost-headers cli11 eigen=3.4
+  fmt lbfgspp libnetcdf suitesparse tomlplusplus nlohmann_json"
+conda_test="clang-format=19 clang-tools=19 gtest gmock libxml2-devel python=3.11 pip"
+
+# Prints the packages of the named groups for one package manager.
+packages() {
+  local group list
+  for group in "${@:2}"; do
+    list=$1_$group
+    echo "${!list}"
+  done
+}
+
+install_with_apt() {
+  local package missing=() root=()
+  for package in $(packages apt "$@"); do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}" >&2
+  ((EUID == 0)) || root=(sudo)
+  "${root[@]}" apt-get update -qq &&
+    "${root[@]}" env DEBIAN_FRONTEND=noninteractive \
+      apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+install_with_conda() {
+  local prefix=$cache/conda wanted action=create
+  if ! command -v micromamba >/dev/null; then
+    echo "./dev could not use apt. Install micromamba, and it will use conda-forge." >&2
+    exit 1
+  fi
+  wanted=$(packages conda "$@")
+  [[ ! -d $prefix/conda-meta ]] || action=install
+  if [[ $(cat "$prefix/wanted" 2>/dev/null) != "$wanted"* ]]; then
+    # shellcheck disable=SC2086
+    micromamba "$action" -y -q -p "$prefix" --override-channels -c conda-forge $wanted >&2
+    echo "$wanted" >"$prefix/wanted"
+  fi
+  set +u
+  eval "$(micromamba shell activate -s bash -p "$prefix")"
+  set -u
+}
+
+# SALTUS_PACKAGES=conda skips apt; SALTUS_PACKAGES=none installs no system package.
+install_packages() {
+  case "${SALTUS_PACKAGES:-auto}" in
+    none) ;;
+    conda) install_with_conda "$@" ;;
+    *) { command -v apt-get >/dev/null && install_with_apt "$@" >&2; } || install_with_conda "$@" ;;
+  esac
+}
+
+# Sets $python to that of an environment with the given requirements.
+python_tools() {
+  local folder=$cache/python-$1
+  python=$folder/bin/python
+  if cmp -s "$2" "$folder/requirements.txt" && "$python" -c '' 2>/dev/null; then return; fi
+  python3 -m venv --clear "$folder"
+  "$python" -m pip install -q --disable-pip-version-check --only-binary :all: -r "$2" >&2
+  cp "$2" "$folder/requirements.txt"
+}

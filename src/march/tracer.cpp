@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "saltus/base/error.hpp"
 
@@ -26,6 +27,7 @@ Tracer::Tracer(Stepper& stepper, const Setup& setup, std::size_t outputs,
       span_(setup.stop - setup.start),
       interval_(interval.value_or(span_ / default_intervals)),
       follow_steps_(!interval),
+      last_time_(setup.start),
       row_(outputs) {
   if (interval &&
       !(interval_ > 0 && span_ / interval_ * static_cast<double>(outputs + 1) < most_numbers)) {
@@ -41,11 +43,24 @@ double Tracer::grid_time() const {
   return start_ + (whole ? k / per_unit : k * interval_);
 }
 
-// Early rows are spaced geometrically, so that a fast first transient shows on a log axis.
-bool Tracer::worth_a_row(double time) const {
+// Shrinking steps are followed too, so that the trace of a blow-up goes to its end.
+bool Tracer::worth_a_row(double time, double step) const {
   const double last = trace_.time.back();
   return follow_steps_ &&
-         time - last >= std::min(span_ / most_followed_steps, 0.1 * (last - start_));
+         (step < 0.5 * traced_step_ ||
+          time - last >= std::min(span_ / most_followed_steps, 0.1 * (last - start_)));
+}
+
+// Early rows are spaced geometrically, so that a fast first transient shows on a log axis.
+void Tracer::fill_early_gap(double time) {
+  constexpr double ratio = 1.3;
+  while (follow_steps_) {
+    const double last = trace_.time.back();
+    const double next = start_ + ratio * (last - start_);
+    if (!(next > last && next + 0.1 * (next - start_) < time)) return;
+    if (next < last_time_ || !stepper_.interpolate(next, row_)) return;
+    add_row(next);
+  }
 }
 
 void Tracer::add_row(double time) {
@@ -66,6 +81,8 @@ void Tracer::add_step(const StepReport& step, bool required) {
   const double rounding = std::min(
       4 * std::numeric_limits<double>::epsilon() * std::max(std::abs(step.time), std::abs(start_)),
       0.25 * interval_);
+  fill_early_gap(std::min(step.time, grid_time()));
+  const double length = step.time - std::exchange(last_time_, step.time);
   for (; grid_time() <= step.time + rounding; ++next_grid_point_) {
     const double time = grid_time();
     if (time < step.time - rounding && stepper_.interpolate(time, row_)) {
@@ -74,9 +91,11 @@ void Tracer::add_step(const StepReport& step, bool required) {
       required = true;
     }
   }
-  if (!(required || (step.jumped && ++jumps_ <= most_traced_jumps) || worth_a_row(step.time))) {
+  if (!(required || (step.jumped && ++jumps_ <= most_traced_jumps) ||
+        worth_a_row(step.time, length))) {
     return;
   }
+  traced_step_ = length;
   if (step.jumped && stepper_.interpolate(step.time, row_)) add_row(step.time);
   add_current(step.time);
 }

@@ -21,7 +21,8 @@ class Tracer {
 
  private:
   double grid_time() const;
-  bool worth_a_row(double time) const;
+  bool worth_a_row(double time, double step) const;
+  void fill_early_gap(double time);
   void add_row(double time);
 
   Stepper& stepper_;
@@ -32,6 +33,8 @@ class Tracer {
   bool follow_steps_;
   std::size_t next_grid_point_ = 1;
   std::size_t jumps_ = 0;
+  double last_time_;        // Of the last step.
+  double traced_step_ = 0;  // The length of the last step that got a row.
   std::vector<double> row_;
 };
 

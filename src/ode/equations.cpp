@@ -202,6 +202,23 @@ void classify_guards(const std::vector<Motion>& motion, std::size_t relations, E
   }
 }
 
+void add_timing_slots(Equations& e) {
+  Graph& graph = e.graph;
+  e.timing_slot = e.slots.size();
+  const Expr stretch = graph.symbol(), delay = graph.symbol(), origin = graph.symbol();
+  for (const Expr symbol : {stretch, delay, origin}) {
+    e.slots.push_back(symbol);
+    e.varying_slots.push_back(symbol != origin);
+    map_of(e, Map::start).emplace_back();
+    map_of(e, Map::update).push_back(symbol);
+  }
+  const Expr time =
+      graph.add(e.time, graph.add(delay, graph.mul(stretch, graph.sub(e.time, origin))));
+  std::vector<Expr>& rates = map_of(e, Map::rates);
+  rates = expr::substitute(graph, rates, {&e.time, 1}, {&time, 1});
+  for (Expr& rate : rates) rate = graph.mul(rate, graph.add(graph.constant(1), stretch));
+}
+
 }  // namespace
 
 Equations::Equations(const System& system, const Variant& variant)
@@ -228,6 +245,11 @@ Equations::Equations(const System& system, const Variant& variant)
   }
   classify_rates(motion, reached, *this);
   classify_guards(motion, system.relations.size(), *this);
+  const auto relations = std::span(slots).subspan(first_relation, system.relations.size());
+  if (variant.fixed_steps &&
+      std::any_of(relations.begin(), relations.end(), [&](Expr r) { return reached[r.id]; })) {
+    add_timing_slots(*this);
+  }
 }
 
 }  // namespace saltus::ode

@@ -5,8 +5,8 @@
 #pragma once
 
 #include <array>
-#include <compare>
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "ode/system.hpp"
@@ -29,6 +29,7 @@ struct Variant {
   std::vector<bool> given;
   std::vector<std::size_t> free;
   std::vector<bool> linear_inputs;
+  bool fixed_steps = false;
 
   bool operator==(const Variant&) const = default;
 };
@@ -52,6 +53,7 @@ struct Equations {
   std::size_t first_relation = 0;
   std::size_t first_input = 0;  ///< Three slots each: value, slope, and the time they refer to.
   std::size_t initial_slot = 0;
+  std::optional<std::size_t> timing_slot;  ///< The first of the three that retiming.hpp uses.
 
   std::vector<bool> varying_slots;   ///< Real, and reached by a free parameter.
   std::vector<bool> varying_states;  ///< Reached by a free parameter.

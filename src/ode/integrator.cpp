@@ -14,6 +14,7 @@ namespace saltus::ode {
 namespace {
 
 constexpr double safety = 0.9;
+constexpr double sliver = 1e-9;  // Of a fixed step: too little to be a step of its own.
 constexpr std::size_t first_review = 16;
 constexpr std::size_t widest_review_spacing = 256;
 
@@ -66,6 +67,7 @@ void Integrator::begin(const State& state) {
   used_ = {};
   steps_ = 0;
   next_trial_ = 2 * first_review;
+  tangent_floor_ = 0;
   cap_ = infinity;
   warned_ = false;
   const Options& options = functions_.options;
@@ -151,25 +153,49 @@ void Integrator::plan_next_step(double step, double error, bool rejected) {
   step_ = factor >= 1 && !rejected ? std::max(step * factor, step_) : step * factor;
 }
 
-double Integrator::find_adaptive_step(const State& from, double limit) {
+// At a kink the tangents' rate jumps, and where a root leaves zero it is unbounded. Steps that
+// followed it all the way would be too short to change the state, and never get past.
+bool Integrator::excuse_tangents(const State& from, const Attempt& attempt,
+                                 march::Journal& journal) {
+  tangent_floor_ *= 2.3;
+  if (!std::isfinite(attempt.tangent_error)) return false;
+  const double rtol = functions_.options.rtol;
+  if (!warned_ && std::sqrt(attempt.tangent_error) * rtol > std::max(1e-5, 100 * rtol)) {
+    warned_ = true;
+    journal.doubts.push_back(fmt::format(
+        "at time {:.10g}, the model passes a point where its slope is unbounded, such as the root "
+        "of zero, so the gradient is less exact than the tolerance; smooth that term",
+        from.time()));
+  }
+  return true;
+}
+
+double Integrator::find_adaptive_step(const State& from, double limit, march::Journal& journal) {
+  constexpr int most_excuses = 12;
   const double time = from.time();
   const double smallest = std::max(0.25 * time_rounding(time, 0), 1e-200);
   const double room = limit - time;
-  for (int rejections = 0;; ++rejections) {
+  for (int rejections = 0, excuses = 0;; ++rejections) {
     const double wish = std::max(std::min({step_, largest_step_, cap_}), smallest);
     const double end = room <= 1.05 * wish ? limit : time + std::min(wish, 0.5 * room);
     const double step = end - time;
     const Attempt attempt = method_->attempt(from, step);
     const double error = worse(attempt.value_error, attempt.tangent_error);
-    const bool at_floor = step <= 2 * smallest;
-    // A kink makes the tangents' rate jump, which the clock may be too coarse to resolve.
-    const bool excused = at_floor && attempt.value_error <= 1 && std::isfinite(error);
-    if (attempt.solved && (error <= 1 || excused)) {
-      residual_ = attempt.residual;
+    residual_ = attempt.residual;
+    if (attempt.solved && error <= 1) {
+      tangent_floor_ = std::max(0.95 * tangent_floor_, 1e-12 * step);
       plan_next_step(step, error, rejections > 0);
       return end;
     }
-    if (at_floor) {
+    if (attempt.solved && attempt.value_error <= 1 &&
+        step <= std::max(tangent_floor_, 2 * smallest)) {
+      tangent_floor_ = std::max(tangent_floor_, 2 * smallest);
+      step_ = 2.1 * step;
+      if (excuse_tangents(from, attempt, journal)) return end;
+      if (++excuses < most_excuses) continue;
+      throw NumericalError(explain_failed_step(functions_, from, step, attempt));
+    }
+    if (step <= 2 * smallest) {
       if (!switches_ || scheme_ == stiff_scheme_ || !(spectral_radius(from) * step > 1)) {
         throw NumericalError(explain_failed_step(functions_, from, step, attempt));
       }
@@ -185,12 +211,20 @@ double Integrator::find_adaptive_step(const State& from, double limit) {
   }
 }
 
+double Integrator::grid_after(double time) const {
+  return setup_.start + step_ * (std::floor((time - setup_.start) / step_) + 1);
+}
+
+bool Integrator::on_grid(double time) const {
+  const double near = std::max(sliver * step_, time_rounding(time, setup_.start));
+  return grid_after(time - near) <= time + near;
+}
+
 double Integrator::find_fixed_step(const State& from, double limit, march::Journal& journal) {
   constexpr int most_halvings = 30;
-  constexpr double sliver = 1e-9;
   const double time = from.time();
   const double near = std::max(sliver * step_, time_rounding(time, setup_.start));
-  const double grid = setup_.start + step_ * (std::floor((time + near - setup_.start) / step_) + 1);
+  const double grid = grid_after(time + near);
   double end = std::min(grid >= limit - near ? limit : grid, time + cap_);
   for (int halvings = 0;; ++halvings) {
     const Attempt attempt = end > time ? method_->attempt(from, end - time) : Attempt{false};
@@ -222,7 +256,7 @@ double Integrator::find_step(const State& from, double limit, march::Journal& jo
   }
   if (switches_ && steps_ >= next_review_) review_stiffness(from);
   const double end = functions_.options.step ? find_fixed_step(from, limit, journal)
-                                             : find_adaptive_step(from, limit);
+                                             : find_adaptive_step(from, limit, journal);
   cap_ = infinity;
   return end;
 }
@@ -239,17 +273,19 @@ void Integrator::save(march::Record& snapshot) {
   method_->restart();
   snapshot.push(std::array{static_cast<double>(index_of(scheme_)), step_,
                            static_cast<double>(steps_), static_cast<double>(next_review_),
-                           static_cast<double>(review_spacing_), static_cast<double>(next_trial_)});
+                           static_cast<double>(review_spacing_), static_cast<double>(next_trial_),
+                           tangent_floor_});
 }
 
 void Integrator::restore(march::Record& snapshot) {
-  const auto saved = snapshot.pop_view(6);
+  const auto saved = snapshot.pop_view(7);
   use(static_cast<Scheme>(static_cast<int>(saved[0])));
   step_ = saved[1];
   steps_ = static_cast<std::size_t>(saved[2]);
   next_review_ = static_cast<std::size_t>(saved[3]);
   review_spacing_ = static_cast<std::size_t>(saved[4]);
   next_trial_ = static_cast<std::size_t>(saved[5]);
+  tangent_floor_ = saved[6];
 }
 
 }  // namespace saltus::ode

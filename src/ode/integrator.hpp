@@ -26,6 +26,9 @@ class Integrator {
   /// Takes that step again with another length. False if that fails; the next is then shorter.
   bool retake(const State& from, double step);
 
+  /// Whether fixed steps stop at this time.
+  bool on_grid(double time) const;
+
   Scheme scheme() const { return scheme_; }
   Method& method() { return *method_; }
   Method& method_for(Scheme scheme);
@@ -41,7 +44,9 @@ class Integrator {
   double first_step(const State& state);
   double spectral_radius(const State& state);
   void review_stiffness(const State& state);
-  double find_adaptive_step(const State& from, double limit);
+  double find_adaptive_step(const State& from, double limit, march::Journal& journal);
+  bool excuse_tangents(const State& from, const Attempt& attempt, march::Journal& journal);
+  double grid_after(double time) const;
   double find_fixed_step(const State& from, double limit, march::Journal& journal);
   void plan_next_step(double step, double error, bool rejected);
 
@@ -58,7 +63,8 @@ class Integrator {
   Method* method_ = nullptr;
   Scheme scheme_ = Scheme::automatic;
   double step_ = 0;
-  double cap_ = infinity;  // On the next step alone.
+  double tangent_floor_ = 0;  // Tangents alone do not make a step shorter than this.
+  double cap_ = infinity;     // On the next step alone.
   double residual_ = 0;
   std::size_t steps_ = 0;
   std::size_t next_review_ = 0;

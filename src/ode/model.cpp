@@ -35,7 +35,7 @@ class OdeModel final : public march::Model {
   const march::Signature& signature() const override { return system_.signature; }
 
   std::unique_ptr<march::Stepper> stepper(const march::Setup& setup) const override {
-    Variant variant{setup.given, setup.free, {}};
+    Variant variant{setup.given, setup.free, {}, options_.step.has_value()};
     std::sort(variant.free.begin(), variant.free.end());
     for (const march::Input& input : setup.inputs) {
       variant.linear_inputs.push_back(input.hold == march::Hold::linear);
@@ -44,7 +44,10 @@ class OdeModel final : public march::Model {
   }
 
   // Fixed steps define the model's answer, so only Newton's method leaves an error.
-  double accuracy() const override { return options_.step ? 1e-3 * options_.rtol : options_.rtol; }
+  double accuracy() const override {
+    if (system_.states.empty()) return Model::accuracy();
+    return options_.step ? 1e-3 * options_.rtol : options_.rtol;
+  }
   double compile_seconds() const override { return compile_seconds_; }
 
  private:

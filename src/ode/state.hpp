@@ -54,10 +54,12 @@ struct State {
   Carried clock;  ///< The time. It has tangents during an event, and after one that ends the run.
   Carried x;
   Carried q;
+  Carried lag;  ///< Its tangents move the last event. Its value is 1 until the next step uses them.
 
   void reshape(std::size_t states, std::size_t slots, Lanes new_lanes) {
     lanes = new_lanes;
     clock.reshape(1, lanes);
+    lag.reshape(1, lanes);
     x.reshape(states, lanes);
     q.reshape(slots, lanes);
   }
@@ -90,6 +92,7 @@ inline Direction direction_of(const State& state, std::size_t block) {
 /// The objective's derivative by a State.
 struct Costate {
   double time = 0;
+  double lag = 0;
   Array x;
   Array q;
 };

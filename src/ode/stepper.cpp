@@ -9,6 +9,7 @@
 #include "ode/adjoint_audit.hpp"
 #include "ode/events/events.hpp"
 #include "ode/events/hidden_jumps.hpp"
+#include "ode/events/retiming.hpp"
 #include "ode/events/scanner.hpp"
 #include "ode/integrator.hpp"
 
@@ -27,7 +28,8 @@ class OdeStepper final : public march::Stepper {
         n_(functions_.states),
         guards_(functions_, setup_.start),
         events_(functions_, setup_, guards_),
-        scanner_(functions_, guards_, setup_.start),
+        scanner_(functions_, guards_, events_.consequence(), setup_.start),
+        retiming_(functions_),
         hidden_jumps_(functions_),
         integrator_(functions_, setup_),
         audit_(functions_, setup_),
@@ -46,7 +48,7 @@ class OdeStepper final : public march::Stepper {
     seed(parameters);
     const bool recording = sweep == Sweep::adjoint || sweep == Sweep::careful_adjoint;
     if (recording) {
-      costate_.time = 0;
+      costate_.time = costate_.lag = 0;
       costate_.x.assign(n_, 0);
       costate_.q.assign(functions_.slots, 0);
       start_record_.clear();
@@ -72,6 +74,11 @@ class OdeStepper final : public march::Stepper {
     if (sweep_ != Sweep::value && hidden_jumps_.watching()) {
       hidden_jumps_.inspect(state_, step_, method, journal);
     }
+    jumped_ = arrival.guard || due <= arrival.time + time_rounding(arrival.time, setup_.start);
+    const bool lagged = state_.lag[0] != 0, retimed = retiming_.needed() && sweep_ != Sweep::value;
+    const Array* const approach =
+        retimed && jumped_ ? &retiming_.approach(state_, step_, integrator_.scheme()) : nullptr;
+    if (lagged && sweep_ == Sweep::tangent) retiming_.leave(state_, step_, method);
     if (record != nullptr) {
       method.record(*record);
       record->push({state_.x.values(), n_});
@@ -83,18 +90,21 @@ class OdeStepper final : public march::Stepper {
       for (std::size_t i = 0; i < n_; ++i) state_.x[i] += arrival.drift * guards_.rates()[i];
     }
 
-    jumped_ = arrival.guard || due <= arrival.time + time_rounding(arrival.time, setup_.start);
+    if (retimed) std::fill(state_.lag.all().begin(), state_.lag.all().end(), 0.0);
+    if (lagged) integrator_.restart();
     if (jumped_) {
       x_before_.assign(state_.x.values(), state_.x.values() + n_);
       q_before_.assign(state_.q.values(), state_.q.values() + functions_.slots);
-      events_.settle(state_, arrival.guard, journal, record);
+      events_.settle(state_, arrival.guard, approach, journal, record);
+      // An event on a point where the steps stop anyway counts as coming just before it.
+      if (retimed && arrival.time != limit && !integrator_.on_grid(arrival.time)) state_.lag[0] = 1;
       integrator_.restart();
     } else if (functions_.equations.assertions_vary) {
       events_.check_assertions(state_, journal);
     }
     if (record != nullptr) {
-      record->push(
-          std::array{time, step_, static_cast<double>(integrator_.scheme()), jumped_ ? 1.0 : 0.0});
+      record->push(std::array{time, step_, static_cast<double>(integrator_.scheme()),
+                              jumped_ ? 1.0 : 0.0, lagged ? 1.0 : 0.0});
     }
     return {.time = arrival.time,
             .residual = integrator_.residual(),
@@ -118,9 +128,11 @@ class OdeStepper final : public march::Stepper {
   }
 
   bool on_moving_edge(std::size_t output) override {
-    if (!jumped_ || !events_.moved() || events_.ended()) return false;
-    const auto before = value_and_rate({state_.time(), x_before_.data(), q_before_.data()}, output);
-    const auto after = value_and_rate(point_of(state_), output);
+    const Trigger::Edge& edge = events_.edge();
+    if (!jumped_ || edge.before.empty() || events_.ended()) return false;
+    const double time = state_.time();
+    const auto before = value_and_rate({time, edge.before.data(), edge.before.data() + n_}, output);
+    const auto after = value_and_rate({time, edge.after.data(), edge.after.data() + n_}, output);
     const auto differ = [](double a, double b) {
       return std::abs(a - b) > 1e-9 * (std::abs(a) + std::abs(b));
     };
@@ -143,7 +155,8 @@ class OdeStepper final : public march::Stepper {
   }
 
   void save(Record& snapshot) override {
-    for (const Carried* part : {&state_.clock, &state_.x, &state_.q}) snapshot.push(part->all());
+    for (const Carried* part : {&state_.clock, &state_.x, &state_.q, &state_.lag})
+      snapshot.push(part->all());
     events_.save(snapshot);
     scanner_.save(snapshot);
     integrator_.save(snapshot);
@@ -153,7 +166,8 @@ class OdeStepper final : public march::Stepper {
     integrator_.restore(snapshot);
     scanner_.restore(snapshot);
     events_.restore(snapshot);
-    for (Carried* part : {&state_.q, &state_.x, &state_.clock}) snapshot.pop(part->all());
+    for (Carried* part : {&state_.lag, &state_.q, &state_.x, &state_.clock})
+      snapshot.pop(part->all());
   }
 
   void reverse_outputs(std::span<const double> weights) override {
@@ -162,7 +176,7 @@ class OdeStepper final : public march::Stepper {
   }
 
   bool reverse_step(Record& record) override {
-    const auto header = record.pop_view(4);
+    const auto header = record.pop_view(5);
     if (header[3] != 0) events_.reverse(record, state_, costate_);
     state_.clock[0] = header[0];
     record.pop({state_.x.values(), n_});
@@ -171,7 +185,11 @@ class OdeStepper final : public march::Stepper {
     if (state_.lanes.blocks == 0 && !functions_.options.step && audit_.due(step)) {
       return audit_.reverse(method, record, state_, step, costate_);
     }
-    method.reverse(record, point_of(state_), step, costate_);
+    if (retiming_.needed()) {
+      retiming_.reverse(record, state_, step, header[4] != 0, method, costate_);
+    } else {
+      method.reverse(record, point_of(state_), step, costate_);
+    }
     return true;
   }
 
@@ -237,30 +255,39 @@ class OdeStepper final : public march::Stepper {
 
   // The interpolant is less exact than a step, so the crossing is refined on real steps.
   std::optional<Arrival> stop_at(const Crossing& crossing, double target, double limit) {
-    constexpr int most_refinements = 4;
+    const bool fixed = functions_.options.step.has_value();
+    const int most_refinements = fixed ? 30 : 4;
     const double start = state_.time(), whole = step_;
+    if (fixed) target = std::min(target, start + whole);
     const auto allowed = [&](double time) {
       if (time >= limit - time_rounding(limit, setup_.start)) return limit;
       return std::max(std::min(time, target), next_after(start));
     };
-    double end = allowed(start + crossing.offset);
+    double end = allowed(start + crossing.offset), last_end = 0, last_gap = 0;
     for (int refinement = 0;; ++refinement) {
       step_ = end - start;
       if (!integrator_.retake(state_, step_)) return std::nullopt;
-      if (!crossing.guard) return Arrival{end};
+      if (!crossing.guard || guards_[*crossing.guard].hysteresis > 0) {
+        return Arrival{end, crossing.guard};
+      }
       const std::size_t guard = *crossing.guard;
       const auto [gap, rate] = guards_.gap_and_rate(
           {end, integrator_.method().end().values(), state_.q.values()}, guard);
       const double side = guards_.side(state_.q.values(), guard);
-      const double shift = -gap / rate;
-      if (!(side * rate < 0 && std::abs(shift) < 0.1 * step_)) return Arrival{end, guard};
+      // A coarse step does not move the guard at its true rate, so the secant takes over.
+      const double slope = refinement > 0 ? (gap - last_gap) / (end - last_end) : rate;
+      const double shift = -gap / (side * slope < 0 ? slope : rate);
+      if (!(side * rate < 0 && std::abs(shift) < (fixed ? 1 : 0.1) * step_)) {
+        return Arrival{end, guard};
+      }
       const double better = allowed(end + shift);
       if (std::abs(shift) <= 1e-10 * whole + time_rounding(end, setup_.start) ||
           refinement == most_refinements) {
-        return Arrival{better, guard, shift};
+        return Arrival{better, guard, -gap / rate};
       }
       if (better == end) return Arrival{end};  // It crosses only after the target.
-      end = better;
+      last_end = std::exchange(end, better);
+      last_gap = gap;
     }
   }
 
@@ -280,6 +307,7 @@ class OdeStepper final : public march::Stepper {
   Guards guards_;
   Events events_;
   Scanner scanner_;
+  Retiming retiming_;
   HiddenJumps hidden_jumps_;
   Integrator integrator_;
   AdjointAudit audit_;

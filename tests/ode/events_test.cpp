@@ -314,14 +314,68 @@ TEST(Events, RandomHybridModelsHaveConsistentDerivatives) {
   }
 }
 
+TEST(Events, FixedStepsHaveTheExactGradientOfTheirOwnResult) {
+  for (const Scheme scheme :
+       {Scheme::implicit_euler, Scheme::trbdf2, Scheme::dopri5, Scheme::radau5}) {
+    for (const unsigned seed : {1, 2, 4, 5}) {
+      SCOPED_TRACE(fmt::format("{}, seed {}", to_string(scheme), seed));
+      Case c = random_hybrid(seed);
+      c.equations += "der(y) = cos(3 * time) * x;";
+      c.declarations += "Real y(start = 0);";
+      c.final += " + y";
+      c.options = {.scheme = scheme, .rtol = 1e-12, .step = 0.13};
+      expect_consistent(c, 1e-7);
+    }
+  }
+}
+
+// Tanks that drain through a root, overflow, and sit at steady states between steps of the pump.
+Case tanks(double pump, double drain, double offset) {
+  Case c{.declarations =
+             "parameter Real pump = 1, drain = 1, offset = 0; input Real u;"
+             "Real upper(start = 4), x(start = 1), net, lowerNet;",
+         .equations =
+             "net = pump * u - drain * sqrt(max(upper, 0));"
+             "der(upper) = if upper >= 10 and net > 0 then 0 else net;"
+             "lowerNet = 0.15 * sqrt(max(upper, 0)) - 0.3 * sqrt(max(x - offset, 0));"
+             "der(x) = if x >= 3 and lowerNet > 0 then 0 else lowerNet;",
+         .stop = 2000,
+         .free = {{"pump", pump}, {"drain", drain}, {"offset", offset}},
+         .options = {},
+         .inputs = {{"u"}},
+         .measurements = {{"x"}}};
+  for (int k = 0; k < 100; ++k) {
+    c.inputs[0].time.push_back(20 * k);
+    c.inputs[0].value.push_back(3 + 2.5 * std::sin(0.3 * k));
+  }
+  c.measurements[0].time = c.inputs[0].time;
+  c.measurements[0].value.assign(100, 2);
+  return c;
+}
+
+TEST(Events, RelationsThatHoverToNoEffectCauseNoAlarm) {
+  for (const double pump : {0.008, 0.02, 0.06, 0.3}) {
+    for (const double offset : {0.5, 1.3, 2.11}) {
+      SCOPED_TRACE(fmt::format("pump {}, offset {}", pump, offset));
+      expect_consistent(tanks(pump, 0.25, offset), 2e-5);
+      EXPECT_LT(evaluate(tanks(pump, 0.25, offset), Derivative::tangent).runs[0].steps.count, 5000);
+    }
+  }
+}
+
 TEST(Events, CheckpointsDoNotChangeTheGradient) {
-  for (const unsigned seed : {1, 3}) {
-    march::Problem problem = make_problem(random_hybrid(seed));
+  Case fixed = random_hybrid(2);
+  fixed.options.step = 0.1;
+  for (const Case& c : {random_hybrid(1), random_hybrid(3), fixed, tanks(0.008, 0.25, 1.3)}) {
+    march::Problem problem = make_problem(c);
     const Evaluation whole = evaluate(problem, Derivative::adjoint);
     for (const std::size_t bytes : {0, 4000, 30'000}) {
       problem.adjoint_memory = bytes;
-      EXPECT_THAT(evaluate(problem, Derivative::adjoint).gradient,
-                  testing::Pointwise(testing::DoubleNear(1e-7), whole.gradient));
+      const Evaluation pieces = evaluate(problem, Derivative::adjoint);
+      for (std::size_t j = 0; j < whole.gradient.size(); ++j) {
+        EXPECT_NEAR(pieces.gradient[j], whole.gradient[j],
+                    1e-7 * std::max(1.0, std::abs(whole.gradient[j])));
+      }
     }
   }
 }

@@ -265,7 +265,7 @@ TEST(Failures, ABlowUpNamesTimeAndVariableAndKeepsTheTrace) {
   EXPECT_EQ(run.status, march::Status::failed);
   EXPECT_THAT(run.failure, HasSubstr("'x' (model.mo:4) grows without bound"));
   EXPECT_NEAR(run.runs[0].end_time, 1, 1e-8);
-  EXPECT_NEAR(run.runs[0].trace.time.back(), 1, 1e-3);
+  EXPECT_NEAR(run.runs[0].trace.time.back(), run.runs[0].end_time, 1e-12);
 }
 
 TEST(Failures, ARootOfANegativeNumberIsNamed) {

@@ -21,6 +21,7 @@ Events::Events(Functions& functions, const march::Setup& setup, Guards& guards)
       guards_(guards),
       inputs_(setup, functions.equations),
       passes_(functions, guards, inputs_),
+      consequence_(functions, setup, passes_),
       saltation_(functions),
       trigger_(functions, setup, guards, passes_, saltation_,
                [this](const Jump& jump, std::span<const std::size_t> flips) { take(jump, flips); }),
@@ -50,10 +51,10 @@ void Events::start(State& state, bool differentiating, march::Journal& journal,
   close(state);
 }
 
-void Events::settle(State& state, std::optional<std::size_t> crossed, march::Journal& journal,
-                    march::Record* record) {
+void Events::settle(State& state, std::optional<std::size_t> crossed, const Array* approach,
+                    march::Journal& journal, march::Record* record) {
   open(state, journal, record);
-  trigger_.next_instant();
+  trigger_.next_instant(approach);
   const double now = state.time() + time_rounding(state.time(), setup_.start);
   const bool new_inputs = next_input_ <= now;
   if (!crossed && next_deadline_ > now && !functions_.equations.inputs_reach_events) {
@@ -85,8 +86,9 @@ void Events::find_causes(const State& state, std::optional<std::size_t> crossed)
     const bool brisk = history.at_this_instant > 0 || std::abs(guard.rate) * soon >= guard.noise ||
                        std::binary_search(functions_.equations.timed_guards.begin(),
                                           functions_.equations.timed_guards.end(), i);
-    const bool past = side * guard.gap < -thickness;
-    const bool leaving = side * guard.gap <= thickness && side * guard.rate < 0 && brisk;
+    const bool past = side * guard.gap < -thickness - guard.hysteresis;
+    const bool leaving = side * guard.gap <= thickness && side * guard.rate < 0 && brisk &&
+                         (guard.hysteresis == 0 || history.at_this_instant > 0);
     if (i == crossed || !(past || leaving)) continue;
     if (history.at_this_instant < most_firings_per_instant) {
       causes_.push_back(i);
@@ -96,21 +98,26 @@ void Events::find_causes(const State& state, std::optional<std::size_t> crossed)
   }
 }
 
-void Events::note_firing(std::size_t i, double time) {
+void Events::note_firing(std::size_t i, const State& state) {
+  const double time = state.time();
   Guard& guard = guards_[i];
   History& history = history_[i];
   guard.slack = std::max(guard.slack, std::isfinite(guard.gap) ? std::abs(guard.gap) : 0);
   if (history.at_this_instant++ > 0) return;
   const double interval = time - history.last_time;
   const auto& scanned = functions_.equations.scanned_guards;
-  const bool unresolved = std::binary_search(scanned.begin(), scanned.end(), i)
-                              ? guard.peak <= guard.tolerance + 4 * guard.band &&
-                                    interval < 1e-5 * (setup_.stop - setup_.start)
-                              : interval <= 8 * time_rounding(time, setup_.start);
-  history.streak = unresolved ? history.streak + 1 : 0;
+  const bool timed = !std::binary_search(scanned.begin(), scanned.end(), i);
+  const bool flickers = !timed && std::isfinite(interval) &&
+                        guard.peak <= guard.tolerance + 4 * guard.band + 4 * guard.hysteresis;
+  const bool hurried = timed ? interval <= 8 * time_rounding(time, setup_.start)
+                             : flickers && interval < 1e-5 * (setup_.stop - setup_.start);
+  history.streak = hurried ? history.streak + 1 : 0;
+  guard.hysteresis = flickers && !consequence_.of_flipping(point_of(state), i, false)
+                         ? std::clamp(2 * guard.hysteresis, guard.tolerance, 16 * guard.tolerance)
+                         : 0;
   history.last_time = time;
   guard.peak = 0;
-  guard.skimmed = false;
+  guard.skim = Guard::Skim::none;
   if (history.streak >= longest_streak) {
     throw NumericalError(
         history.stuck
@@ -130,7 +137,7 @@ void Events::run_rounds(State& state, std::optional<std::size_t> crossed, bool n
     guards_.survey(point_of(state));
     find_causes(state, crossed);
     if (causes_.empty() && !new_inputs) break;
-    for (const std::size_t i : causes_) note_firing(i, state.time());
+    for (const std::size_t i : causes_) note_firing(i, state);
     trigger_.fire(state, causes_, new_inputs, *journal_);
     crossed.reset();
     new_inputs = false;
@@ -139,7 +146,8 @@ void Events::run_rounds(State& state, std::optional<std::size_t> crossed, bool n
     Guard& guard = guards_[i];
     const double distance = guards_.side(state.q.values(), i) * guard.gap;
     const bool resting = distance <= guard.band + guard.slack + guard.resolution();
-    guard.slack = resting ? std::max(0.0, -distance) + guard.resolution() : 0;
+    if (guard.peak > 100 * guard.tolerance && distance > guard.hysteresis) guard.hysteresis = 0;
+    guard.slack = resting ? std::max(0.0, -distance - guard.hysteresis) + guard.resolution() : 0;
   }
 
   const std::vector<std::size_t>& timed = functions_.equations.timed_guards;
@@ -225,14 +233,15 @@ void Events::reverse(march::Record& record, State& state, Costate& costate) {
 
 void Events::save(march::Record& snapshot) const {
   guards_.save(snapshot);
+  for (const History& history : history_) snapshot.push(history.last_time);
   snapshot.push(std::array{next_input_, next_deadline_});
 }
 
 void Events::restore(march::Record& snapshot) {
   next_deadline_ = snapshot.pop();
   next_input_ = snapshot.pop();
+  for (std::size_t i = history_.size(); i-- > 0;) history_[i] = {.last_time = snapshot.pop()};
   guards_.restore(snapshot);
-  history_.assign(guards_.size(), {});
   ended_ = false;
 }
 

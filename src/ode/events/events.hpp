@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "ode/events/consequence.hpp"
 #include "ode/events/trigger.hpp"
 
 namespace saltus::ode {
@@ -15,8 +16,9 @@ class Events {
   /// Sets the start values and settles them. Pushes onto `record` what `reverse` needs.
   void start(State& state, bool differentiating, march::Journal& journal, march::Record* record);
   /// Settles an instant at which `crossed` has crossed, or `next_time` has come.
-  void settle(State& state, std::optional<std::size_t> crossed, march::Journal& journal,
-              march::Record* record);
+  /// `approach` is the state's derivative by the time of that instant, if not its rates.
+  void settle(State& state, std::optional<std::size_t> crossed, const Array* approach,
+              march::Journal& journal, march::Record* record);
   /// Takes back one `start` or `settle`.
   void reverse(march::Record& record, State& state, Costate& costate);
   /// Throws NumericalError, or warns, if an assertion fails at this state.
@@ -25,8 +27,9 @@ class Events {
   /// Of the next time event or input segment, or infinity.
   double next_time() const { return std::min(next_input_, next_deadline_); }
   bool ended() const { return ended_; }
-  /// Whether a free parameter moves the last instant that was settled.
-  bool moved() const { return trigger_.moved(); }
+  /// Of the last instant that was settled.
+  const Trigger::Edge& edge() const { return trigger_.edge(); }
+  Consequence& consequence() { return consequence_; }
 
   void save(march::Record& snapshot) const;
   void restore(march::Record& snapshot);
@@ -43,7 +46,7 @@ class Events {
   void run_rounds(State& state, std::optional<std::size_t> crossed, bool new_inputs);
   void close(const State& state);
   void find_causes(const State& state, std::optional<std::size_t> crossed);
-  void note_firing(std::size_t guard, double time);
+  void note_firing(std::size_t guard, const State& state);
   void take(const Jump& jump, std::span<const std::size_t> flips);
   void announce(const Jump& jump, std::span<const std::size_t> flips);
   void violate(std::size_t assertion, double time, march::Journal& journal);
@@ -53,6 +56,7 @@ class Events {
   Guards& guards_;
   Inputs inputs_;
   Passes passes_;
+  Consequence consequence_;
   Saltation saltation_;
   Trigger trigger_;
 

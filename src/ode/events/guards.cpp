@@ -78,14 +78,20 @@ void Guards::survey(const Point& at) {
 
 void Guards::save(march::Record& snapshot) const {
   for (const Guard& guard : guards_) {
-    snapshot.push(std::array{guard.tolerance, guard.noise, guard.slack});
+    snapshot.push(std::array{guard.tolerance, guard.noise, guard.band, guard.slack,
+                             guard.hysteresis, guard.peak});
   }
 }
 
 void Guards::restore(march::Record& snapshot) {
   for (std::size_t i = size(); i-- > 0;) {
-    const auto saved = snapshot.pop_view(3);
-    guards_[i] = {.tolerance = saved[0], .noise = saved[1], .slack = saved[2]};
+    const auto saved = snapshot.pop_view(6);
+    guards_[i] = {.tolerance = saved[0],
+                  .noise = saved[1],
+                  .band = saved[2],
+                  .slack = saved[3],
+                  .hysteresis = saved[4],
+                  .peak = saved[5]};
   }
 }
 

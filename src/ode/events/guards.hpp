@@ -18,8 +18,11 @@ struct Guard {
 
   /// A guard that rests on its surface must pass it by this much to cross.
   double slack = 0;
-  double peak = 0;       ///< The farthest it has been from its surface since it last fired.
-  bool skimmed = false;  ///< It came back to within tolerance of its surface, and has not fired.
+  /// More of that, for a guard that would flicker in the integration's error to no effect.
+  double hysteresis = 0;
+  double peak = 0;  ///< The farthest it has been from its surface since it last fired.
+  /// Whether it has since come back to within tolerance, and if so, whether firing would matter.
+  enum class Skim { none, harmless, telling } skim = Skim::none;
 
   /// Changes below this mean nothing, even where the states are exactly 0.
   double resolution() const { return noise + 1e-8 * tolerance; }

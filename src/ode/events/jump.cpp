@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <utility>
 
 namespace saltus::ode {
 namespace {
@@ -57,7 +58,10 @@ void Saltation::carry(const Jump& jump, State& state) {
       std::copy_n(changes_.data() + n_ * width, (size_ - n_) * width, state.q.block(b));
     }
     if (jump.ending) continue;
-    if (jump.cause) add_motion(state.x.block(b), jump.rates_after, shifts, width, -1);
+    if (jump.cause) {
+      add_motion(state.x.block(b), jump.rates_after, shifts, width, -1);
+      std::copy_n(shifts, width, state.lag.block(b));
+    }
     std::fill_n(shifts, width, 0.0);
   }
 }
@@ -90,7 +94,7 @@ void Saltation::reverse(march::Record& record, State& state, Costate& costate) {
   const auto passes = record.pop_view(static_cast<std::size_t>(header[1]));
   const double* const before = record.pop_view(size_).data();
 
-  if (!ends) costate.time = -dot(rates_after, costate.x);
+  if (!ends) costate.time = moves ? std::exchange(costate.lag, 0) - dot(rates_after, costate.x) : 0;
   for (std::size_t at = passes.size(); at > 0;) {
     at -= size_;
     reverse_pass(starts && at == 0 ? Map::start : Map::update, point(time, passes.data() + at),

@@ -134,7 +134,7 @@ void Passes::start(State& state, Jump& jump) {
 
 void Passes::fire(State& state, std::span<const std::size_t> flips, bool new_inputs, Jump& jump) {
   open(state, jump);
-  for (std::size_t i = 0; i < guards_.size(); ++i) seen_[i] = guards_[i].gap;
+  std::copy_n(guards_.gaps(point_of(state)), seen_.size(), seen_.data());
   if (new_inputs) inputs_.apply(state.time(), state.q.values());
   for (const std::size_t i : flips) {
     double& truth = state.q[functions_.equations.first_relation + i];

@@ -16,7 +16,6 @@ class Passes {
   /// Begins a run, from a state whose slots hold the given parameters.
   void start(State& state, Jump& jump);
   /// Flips the relations `flips`, moves the inputs on if asked, and runs the passes.
-  /// The guards must have been surveyed at this state.
   void fire(State& state, std::span<const std::size_t> flips, bool new_inputs, Jump& jump);
   /// Moves the inputs on, in a model whose events do not depend on them.
   void feed(State& state, Jump& jump);

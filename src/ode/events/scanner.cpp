@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 namespace saltus::ode {
 namespace {
@@ -46,26 +47,28 @@ bool is_settled(const Scanner::Samples& s, double noise) {
 
 }  // namespace
 
-Scanner::Scanner(Functions& functions, Guards& guards, double start)
+Scanner::Scanner(Functions& functions, Guards& guards, Consequence& consequence, double start)
     : functions_(functions),
       guards_(guards),
+      consequence_(consequence),
       scanned_(functions.equations.scanned_guards),
       start_(start),
       x_(functions.states),
       distances_(scanned_.size()),
       noise_(scanned_.size()) {}
 
-const double* Scanner::gaps_at(double offset) {
+Point Scanner::point_at(double offset) {
   const double* x = offset == 0 ? from_->x.values() : method_->end().values();
   if (offset > 0 && offset < step_) {
     method_->interpolate(offset / step_, from_->q.values(), x_.data());
     x = x_.data();
   }
-  return guards_.gaps({from_->time() + offset, x, from_->q.values()});
+  return {from_->time() + offset, x, from_->q.values()};
 }
 
 double Scanner::distance(const double* gaps, std::size_t guard) const {
-  return guards_.side(from_->q.values(), guard) * gaps[guard] + guards_[guard].slack;
+  return guards_.side(from_->q.values(), guard) * gaps[guard] + guards_[guard].slack +
+         guards_[guard].hysteresis;
 }
 
 void Scanner::sample(double offset, std::size_t node) {
@@ -75,7 +78,8 @@ void Scanner::sample(double offset, std::size_t node) {
     distances_[k][node] = distance(gaps, guard);
     if (node != 0) continue;
     const double size = gaps[guards_.size() + guard];
-    noise_[k] = guards_[guard].resolution() + (std::isfinite(size) ? 4 * epsilon * size : 0);
+    noise_[k] = guards_[guard].resolution() + 0.1 * guards_[guard].hysteresis +
+                (std::isfinite(size) ? 4 * epsilon * size : 0);
   }
 }
 
@@ -137,12 +141,15 @@ void Scanner::watch(const Samples& offsets, double until, march::Journal& journa
     Guard& guard = guards_[scanned_[k]];
     const double away = 100 * guard.tolerance;
     for (std::size_t node = 1; node < nodes && offsets[node] <= until; ++node) {
-      const double here = distances_[k][node];
+      const double here = distances_[k][node] - guard.hysteresis;
       guard.peak = std::max(guard.peak, here);
-      guard.skimmed = guard.skimmed || (here < guard.tolerance && guard.peak > away);
-      if (!guard.skimmed || !(here > away)) continue;
-      guard.skimmed = false;
-      if (warned_) continue;
+      if (guard.skim == Guard::Skim::none && here < guard.tolerance && guard.peak > away &&
+          !warned_) {
+        const bool telling = consequence_.of_flipping(point_at(offsets[node]), scanned_[k], true);
+        guard.skim = telling ? Guard::Skim::telling : Guard::Skim::harmless;
+      }
+      if (!(here > away)) continue;
+      if (std::exchange(guard.skim, Guard::Skim::none) != Guard::Skim::telling || warned_) continue;
       warned_ = true;
       journal.warnings.push_back(fmt::format(
           "shortly before time {:.6g}, {} grazes: it comes within the integration's tolerance of "

@@ -11,7 +11,7 @@
 #include <array>
 #include <optional>
 
-#include "ode/events/guards.hpp"
+#include "ode/events/consequence.hpp"
 #include "ode/methods/method.hpp"
 
 namespace saltus::ode {
@@ -24,7 +24,7 @@ struct Crossing {
 
 class Scanner {
  public:
-  Scanner(Functions& functions, Guards& guards, double start);
+  Scanner(Functions& functions, Guards& guards, Consequence& consequence, double start);
 
   bool needed() const { return !scanned_.empty(); }
   void reset() {
@@ -42,7 +42,8 @@ class Scanner {
   using Samples = std::array<double, nodes>;
 
  private:
-  const double* gaps_at(double offset);
+  Point point_at(double offset);
+  const double* gaps_at(double offset) { return guards_.gaps(point_at(offset)); }
   double distance(const double* gaps, std::size_t guard) const;
   void sample(double offset, std::size_t node);
   bool settles_all() const;
@@ -52,6 +53,7 @@ class Scanner {
 
   Functions& functions_;
   Guards& guards_;
+  Consequence& consequence_;
   const std::vector<std::size_t>& scanned_;
   double start_;
   double window_ = 0;

@@ -25,9 +25,11 @@ bool all_close(const double* a, const double* b, std::size_t count) {
                     [&](double x, double y) { return close(x, y, 1e-13 * largest); });
 }
 
-bool same_values(const State& a, const State& b) {
-  return all_close(a.x.values(), b.x.values(), a.x.size()) &&
-         all_close(a.q.values(), b.q.values(), a.q.size());
+// Relations are left out: one that rests on its surface is decided afterwards, by where it heads.
+bool same_values(const State& a, const State& b, const Equations& equations) {
+  const auto same = [](double x, double y) { return close(x, y, 0); };
+  return std::equal(a.x.values(), a.x.values() + a.x.size(), b.x.values(), same) &&
+         std::equal(a.q.values(), a.q.values() + equations.first_relation, b.q.values(), same);
 }
 
 bool same_tangents(const State& a, const State& b) {
@@ -53,7 +55,7 @@ Trigger::Trigger(Functions& functions, const march::Setup& setup, Guards& guards
 void Trigger::begin(const Jump& start, bool differentiating) {
   differentiating_ = differentiating;
   doubted_.assign(guards_.size(), false);
-  next_instant();
+  next_instant(nullptr);
   if (!differentiating || guards_.size() == 0) return;
   probe_.reshape(functions_.states, functions_.slots, probe_lanes);
   for (std::size_t j = 0; j < setup_.free.size(); ++j) {
@@ -64,7 +66,11 @@ void Trigger::begin(const Jump& start, bool differentiating) {
   seeded_ = true;
 }
 
-void Trigger::next_instant() { seeded_ = moved_ = false; }
+void Trigger::next_instant(const Array* approach) {
+  seeded_ = false;
+  approach_ = approach;
+  edge_.before.clear();
+}
 
 // Later it stands for any change of what the free parameters reach.
 void Trigger::seed_probe(const State& state) {
@@ -195,7 +201,8 @@ bool Trigger::orders_agree(const State& state, std::span<const std::size_t> caus
       if (jump_.ending && k + 1 < group_count_) return false;
     }
   }
-  return !ends && same_values(trials[0], trials[2]) && same_values(trials[1], trials[2]) &&
+  return !ends && same_values(trials[0], trials[2], functions_.equations) &&
+         same_values(trials[1], trials[2], functions_.equations) &&
          same_tangents(trials[0], trials[1]);
 }
 
@@ -220,7 +227,20 @@ void Trigger::commit(State& state, const Group& group, march::Journal& journal) 
                     guards_.describe(flips_[0])),
         journal);
   }
-  moved_ = moved_ || group.shift != 0;
+  if (group.shift != 0) {
+    if (edge_.before.empty()) edge_.before = jump_.before;
+    edge_.after.assign(state.x.values(), state.x.values() + functions_.states);
+    edge_.after.insert(edge_.after.end(), state.q.values(), state.q.values() + functions_.slots);
+  }
+  if (const Array* const approach = std::exchange(approach_, nullptr); approach && jump_.cause) {
+    const double one = 1;
+    const Array still(functions_.slots);
+    const double* const before = jump_.before.data();
+    functions_.tangent(Map::guards, {jump_.time, before, before + functions_.states},
+                       {1, &one, approach->data(), still.data()}, values_.data(), changes_.data());
+    jump_.guard_rate = changes_[*jump_.cause];
+    jump_.rates_before.assign(approach->begin(), approach->end());
+  }
   saltation_.forward(jump_, state);
   if (seeded_) saltation_.forward(jump_, probe_);
   listener_(jump_, flips_);

@@ -24,12 +24,17 @@ class Trigger {
 
   /// Begins a run with the jump that started it.
   void begin(const Jump& start, bool differentiating);
-  void next_instant();
+  /// `approach`, if given, replaces the rates before the instant's first jump.
+  void next_instant(const Array* approach);
   /// The guards must have been surveyed at this state.
   void fire(State& state, std::span<const std::size_t> causes, bool new_inputs,
             march::Journal& journal);
-  /// Whether a free parameter moves any jump of this instant.
-  bool moved() const { return moved_; }
+  /// x and q around the jumps of this instant that free parameters move; empty if there are none.
+  struct Edge {
+    std::vector<double> before;
+    std::vector<double> after;
+  };
+  const Edge& edge() const { return edge_; }
 
  private:
   struct Group {
@@ -56,7 +61,8 @@ class Trigger {
 
   bool differentiating_ = false;
   bool seeded_ = false;
-  bool moved_ = false;
+  const Array* approach_ = nullptr;
+  Edge edge_;
   bool grazing_ = false;  // Of jump_.
   State probe_;
   State spare_;

@@ -1,0 +1,30 @@
+// Whether a relation's truth makes any difference at a point.
+//
+// Models often hold relations that hover at their surface and decide nothing there, such as the
+// `inflow > outflow` of an overflow condition in a tank at steady state. Those deserve no warning,
+// and may be given hysteresis.
+#pragma once
+
+#include "ode/events/passes.hpp"
+
+namespace saltus::ode {
+
+class Consequence {
+ public:
+  Consequence(Functions& functions, const march::Setup& setup, Passes& passes);
+
+  /// Flips the relation on a copy. True if that changes the states or their rates, or, if `held`,
+  /// a discrete variable.
+  bool of_flipping(const Point& at, std::size_t guard, bool held);
+
+ private:
+  Functions& functions_;
+  Passes& passes_;
+  double span_;
+  State copy_;
+  Jump jump_;
+  Array before_;
+  Array after_;
+};
+
+}  // namespace saltus::ode

@@ -24,6 +24,10 @@ def main() -> None:
     # One core for everyone, so that no peer gains or loses by its threads.
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    # Diffrax is ten times faster when XLA compiles its whole time loop as one kernel.
+    os.environ["XLA_FLAGS"] = (
+        "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=10000000"
+    )
     # Peers print from native code; only the figures may reach stdout.
     results = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())

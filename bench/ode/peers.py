@@ -84,23 +84,24 @@ def casadi_entrants(problem: Problem, stiff: bool) -> Iterator[Entrant]:
             )
 
 
-def diffrax_entrant(problem: Problem, solver: Any) -> Entrant:
+def diffrax_entrant(problem: Problem, solver: Any, pack: Any) -> Entrant:
     repeats = 50
 
     def final(p: Any, tolerance: Any) -> Any:
-        return diffrax.diffeqsolve(
-            diffrax.ODETerm(lambda _, x, q: jnp.stack(problem.rates(x, q))),
+        run = diffrax.diffeqsolve(
+            diffrax.ODETerm(lambda _, x, q: pack(problem.rates(x, q))),
             solver,
             0.0,
             problem.stop,
             None,
-            jnp.array(problem.start),
+            pack([jnp.array(value) for value in problem.start]),
             args=p,
             stepsize_controller=diffrax.PIDController(rtol=tolerance, atol=tolerance / 100),
             adjoint=diffrax.ForwardMode(),
             max_steps=None,
             throw=False,
-        ).ys[0, 0]
+        )
+        return run.ys[0][0]
 
     @jax.jit
     def gradients(rows: Any, tolerance: Any) -> Any:
@@ -114,12 +115,13 @@ def diffrax_entrant(problem: Problem, solver: Any) -> Entrant:
             lambda: best_time(lambda: gradients(rows, tolerance).block_until_ready()) / repeats,
         )
 
-    return Entrant(f"Diffrax {type(solver).__name__}, forward mode", at_tolerance)
+    return Entrant(f"Diffrax {type(solver).__name__}, forward mode, {pack.__name__}", at_tolerance)
 
 
 def diffrax_entrants(problem: Problem) -> Iterator[Entrant]:
     for solver in (diffrax.Dopri8(), diffrax.Tsit5()):
-        yield diffrax_entrant(problem, solver)
+        for pack in (tuple, jnp.stack):
+            yield diffrax_entrant(problem, solver, pack)
 
 
 def heyoka_setting(problem: Problem, options: dict[str, Any], tolerance: float) -> Setting:

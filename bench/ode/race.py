@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 TARGET_ERROR = 1e-8
-TOLERANCES = [10 ** (-k / 2) for k in range(8, 29)]
+TOLERANCES = [10 ** (-k / 4) for k in range(16, 57)]
 
 
 @dataclass

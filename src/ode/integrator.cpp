@@ -13,7 +13,6 @@
 namespace saltus::ode {
 namespace {
 
-constexpr double safety = 0.9;
 constexpr double sliver = 1e-9;  // Of a fixed step: too little to be a step of its own.
 constexpr std::size_t first_review = 16;
 constexpr std::size_t widest_review_spacing = 256;
@@ -146,7 +145,13 @@ void Integrator::review_stiffness(const State& state) {
 
 void Integrator::plan_next_step(double step, double error, bool rejected) {
   const Method::Traits& traits = method_->traits();
-  const double wanted = safety * rough_power(error, -0.5 / traits.error_order);
+  const double wanted = traits.safety * rough_power(error, -0.5 / traits.error_order);
+  // The usual case goes first, since the next step cannot start before this is known.
+  if (wanted < traits.most_growth && !rejected && !traits.keeps_factors && step > 0.99 * step_)
+      [[likely]] {
+    step_ = step * wanted;
+    return;
+  }
   const double factor = std::min(wanted, rejected ? 1 : traits.most_growth);
   if (traits.keeps_factors && factor >= 1 && factor < 1.3 && step >= 0.99 * step_) return;
   // A step that a measurement or event cut short says little about the size that is possible.
@@ -176,8 +181,11 @@ double Integrator::find_adaptive_step(const State& from, double limit, march::Jo
   const double smallest = std::max(0.25 * time_rounding(time, 0), 1e-200);
   const double room = limit - time;
   for (int rejections = 0, excuses = 0;; ++rejections) {
-    const double wish = std::max(std::min({step_, largest_step_, cap_}), smallest);
-    const double end = room <= 1.05 * wish ? limit : time + std::min(wish, 0.5 * room);
+    double end = time + step_;
+    if (!(step_ > smallest && step_ < std::min({largest_step_, cap_, 0.5 * room}))) [[unlikely]] {
+      const double wish = std::max(std::min({step_, largest_step_, cap_}), smallest);
+      end = room <= 1.05 * wish ? limit : time + std::min(wish, 0.5 * room);
+    }
     const double step = end - time;
     const Attempt attempt = method_->attempt(from, step);
     const double error = worse(attempt.value_error, attempt.tangent_error);
@@ -204,8 +212,9 @@ double Integrator::find_adaptive_step(const State& from, double limit, march::Jo
     }
     double factor = attempt.solved ? 0.2 : 0.4;
     if (attempt.solved && std::isfinite(error) && rejections < 3) {
-      const double order = method_->traits().error_order;
-      factor = std::clamp(safety * rough_power(error, -0.5 / order), factor, safety);
+      const Method::Traits& traits = method_->traits();
+      factor =
+          std::clamp(traits.safety * rough_power(error, -0.5 / traits.error_order), factor, 0.9);
     }
     step_ = step * factor;
   }
@@ -229,8 +238,7 @@ double Integrator::find_fixed_step(const State& from, double limit, march::Journ
   for (int halvings = 0;; ++halvings) {
     const Attempt attempt = end > time ? method_->attempt(from, end - time) : Attempt{false};
     const double* const x = method_->end().values();
-    if (attempt.solved &&
-        std::all_of(x, x + functions_.states, [](double v) { return std::isfinite(v); })) {
+    if (attempt.solved && all_finite(x, functions_.states)) {
       if (!std::isnan(attempt.tangent_error) || std::isnan(attempt.value_error)) {
         residual_ = attempt.residual;
         return end;

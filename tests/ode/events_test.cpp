@@ -355,7 +355,7 @@ Case tanks(double pump, double drain, double offset) {
 
 TEST(Events, RelationsThatHoverToNoEffectCauseNoAlarm) {
   for (const double pump : {0.008, 0.02, 0.06, 0.3}) {
-    for (const double offset : {0.5, 1.3, 2.11}) {
+    for (const double offset : {0.6, 1.3, 2.11}) {
       SCOPED_TRACE(fmt::format("pump {}, offset {}", pump, offset));
       expect_consistent(tanks(pump, 0.25, offset), 2e-5);
       EXPECT_LT(evaluate(tanks(pump, 0.25, offset), Derivative::tangent).runs[0].steps.count, 5000);

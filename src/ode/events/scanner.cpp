@@ -13,9 +13,11 @@ namespace {
 constexpr double root_half = std::numbers::sqrt2 / 2;
 constexpr Scanner::Samples node_fractions = {0, (1 - root_half) / 2, 0.5, (1 + root_half) / 2, 1};
 constexpr int most_windows = 2000;
+constexpr double away = 100;  // In tolerances: clearly off the surface.
 
 // Whether the samples tell the whole story: any crossing shows as a change of sign among them.
-bool is_settled(const Scanner::Samples& s, double noise) {
+// So does any approach to within `margin`.
+bool is_settled(const Scanner::Samples& s, double noise, double margin) {
   const double even_ends = s[4] + s[0], odd_ends = s[4] - s[0];
   const double even_inner = s[3] + s[1], odd_inner = s[3] - s[1];
   const double c0 = even_ends / 8 + (even_inner + s[2]) / 4;
@@ -36,7 +38,9 @@ bool is_settled(const Scanner::Samples& s, double noise) {
                                  even + odd, s[4]};
   const double lowest = std::min({hull[0], hull[1], hull[2], hull[3], hull[4]});
   if (tail > 0.1 * trend + noise && tail > 0.01 * lowest) return false;
-  if (lowest > 2 * tail) return true;
+  if (lowest > 2 * tail + (*std::min_element(s.begin() + 1, s.end()) < 2 * margin ? 0 : margin)) {
+    return true;
+  }
   bool rising = true, falling = true;
   for (std::size_t k = 0; k + 1 < hull.size(); ++k) {
     rising = rising && hull[k + 1] - hull[k] > tail;
@@ -85,7 +89,9 @@ void Scanner::sample(double offset, std::size_t node) {
 
 bool Scanner::settles_all() const {
   for (std::size_t k = 0; k < scanned_.size(); ++k) {
-    if (!is_settled(distances_[k], noise_[k])) return false;
+    const Guard& guard = guards_[scanned_[k]];
+    const bool watched = guard.peak > away * guard.tolerance;
+    if (!is_settled(distances_[k], noise_[k], watched ? guard.tolerance / 2 : 0)) return false;
   }
   return true;
 }
@@ -139,16 +145,16 @@ std::optional<Crossing> Scanner::first_crossing(const Samples& offsets) {
 void Scanner::watch(const Samples& offsets, double until, march::Journal& journal) {
   for (std::size_t k = 0; k < scanned_.size(); ++k) {
     Guard& guard = guards_[scanned_[k]];
-    const double away = 100 * guard.tolerance;
+    const double far = away * guard.tolerance;
     for (std::size_t node = 1; node < nodes && offsets[node] <= until; ++node) {
       const double here = distances_[k][node] - guard.hysteresis;
       guard.peak = std::max(guard.peak, here);
-      if (guard.skim == Guard::Skim::none && here < guard.tolerance && guard.peak > away &&
+      if (guard.skim == Guard::Skim::none && here < guard.tolerance && guard.peak > far &&
           !warned_) {
         const bool telling = consequence_.of_flipping(point_at(offsets[node]), scanned_[k], true);
         guard.skim = telling ? Guard::Skim::telling : Guard::Skim::harmless;
       }
-      if (!(here > away)) continue;
+      if (!(here > far)) continue;
       if (std::exchange(guard.skim, Guard::Skim::none) != Guard::Skim::telling || warned_) continue;
       warned_ = true;
       journal.warnings.push_back(fmt::format(

@@ -1,7 +1,10 @@
 // Linear combinations of a table's rows: the arithmetic of every Runge-Kutta method.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -31,7 +34,18 @@ double value_norm(const double* error, const Carried& from, const Carried& to,
 double tangent_norm(const double* error, const Carried& from, const Carried& to, std::size_t block,
                     std::size_t width, const Tolerance& tolerance);
 
-/// The larger, or NaN if either is.
-inline double worse(double a, double b) { return a > b || std::isnan(a) ? a : b; }
+inline bool all_finite(const double* numbers, std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) {
+    if (!std::isfinite(numbers[i])) return false;
+  }
+  return true;
+}
+
+/// The larger of two sums of squares, or NaN if either is. As integers they keep their order, with
+/// NaN above all, and compare without a branch that the processor would often mispredict.
+inline double worse(double a, double b) {
+  return std::bit_cast<double>(
+      std::max(std::bit_cast<std::uint64_t>(a), std::bit_cast<std::uint64_t>(b)));
+}
 
 }  // namespace saltus::ode

@@ -23,8 +23,22 @@ struct Norms {
     fine = worse(fine, other.fine);
     coarse = std::max(coarse, other.coarse);
   }
-  double error() const { return fine == 0 ? 0 : fine * (fine / (fine + 0.01 * coarse)); }
+  double error(double scale) const {
+    return fine == 0 ? 0 : scale * fine * (fine / (fine + 0.01 * coarse));
+  }
 };
+
+// A step must not end where the next cannot begin.
+void require_finite(const double* numbers, std::size_t count, Norms& norms) {
+  if (!all_finite(numbers, count)) [[unlikely]]
+    norms.fine = std::nan("");
+}
+
+inline double largest(const double* lanes, std::size_t width) {
+  if (width == 1) return lanes[0];
+  const auto of_four = [](const double* v) { return worse(worse(v[0], v[1]), worse(v[2], v[3])); };
+  return width == 4 ? of_four(lanes) : worse(of_four(lanes), of_four(lanes + 4));
+}
 
 class ExplicitMethod final : public Method {
  public:
@@ -42,7 +56,9 @@ class ExplicitMethod final : public Method {
         dense_((3 + table.dense.size()) * n_),
         pulls_((table.last + 1) * n_),
         columns_(table.last) {
-    traits_ = {.error_order = table.error_order, .most_growth = 8};
+    traits_ = {.error_order = table.error_order,
+               .safety = table.error_order > 5 ? 0.65 : 0.8,
+               .most_growth = 8};
     for (Carried* carried : {&end_, &first_rate_, &last_rate_}) carried->reshape(n_, lanes);
     for (std::size_t i = 0; i <= table.last; ++i) {
       for (const Term& term : table.a[i]) columns_[term.row].push_back({i, term.weight});
@@ -67,7 +83,7 @@ class ExplicitMethod final : public Method {
       step_in_stages(from, values, tangents);
     }
     const double scale = step * step * per_state_;
-    return {.value_error = scale * values.error(), .tangent_error = scale * tangents.error()};
+    return {.value_error = values.error(scale), .tangent_error = tangents.error(scale)};
   }
 
   void accept(State& state) override {
@@ -114,7 +130,7 @@ class ExplicitMethod final : public Method {
   }
 
   void step_fused(const State& from, Norms& values, Norms& tangents) {
-    std::array<double, 2> value_norms;
+    std::array<double, 3> value_norms;
     const auto call = [&](auto... more) {
       functions_.call(*fused_, timing_.data(), from.x.values(), from.q.values(),
                       first_rate_.values(), states_.data(), rates_.data(), end_.values(),
@@ -122,14 +138,17 @@ class ExplicitMethod final : public Method {
     };
     if (lanes_.blocks == 0) call();
     for (std::size_t b = 0; b < lanes_.blocks; ++b) {
-      alignas(64) std::array<double, 16> norms;
+      alignas(64) std::array<double, 24> norms;
       call(from.x.block(b), from.q.block(b), first_rate_.block(b), end_.block(b),
            last_rate_.block(b), norms.data());
-      for (std::size_t lane = 0; lane < lanes_.width; ++lane) {
-        tangents.include({norms[lane], norms[lanes_.width + lane]});
-      }
+      const std::size_t width = lanes_.width;
+      Norms block{largest(norms.data(), width), largest(norms.data() + width, width)};
+      require_finite(norms.data() + 2 * width, width, block);
+      if (b == 0) tangents = block;
+      if (b > 0) tangents.include(block);
     }
     values = {value_norms[0], value_norms[1]};
+    require_finite(&value_norms[2], 1, values);
   }
 
   double stage_time(std::size_t i) const { return timing_[0] + table_.c[i] * timing_[1]; }
@@ -180,11 +199,13 @@ class ExplicitMethod final : public Method {
       tangents.include(estimate(tangent_rates_, length, [&](const double* error) {
         return tangent_norm(error, from.x, end_, b, lanes_.width, tolerance);
       }));
+      require_finite(last_rate_.block(b), length, tangents);
     }
     std::copy_n(rates_.data() + table_.last * n_, n_, last_rate_.values());
     values = estimate(rates_, n_, [&](const double* error) {
       return value_norm(error, from.x, end_, tolerance);
     });
+    require_finite(last_rate_.values(), n_, values);
   }
 
   void build_interpolant(const double* q) {

@@ -29,7 +29,7 @@ Row stage_state(Graph& graph, const Row& start, Expr step, const Terms& terms,
 }
 
 Row error_norms(Graph& graph, const ExplicitTable& table, const std::vector<Row>& rates,
-                const Row& allowed) {
+                const Row& end, const Row& allowed) {
   Row norms;
   for (const Terms* terms : {&table.error, &table.coarse_error}) {
     Expr sum;
@@ -40,6 +40,10 @@ Row error_norms(Graph& graph, const ExplicitTable& table, const std::vector<Row>
     }
     norms.push_back(sum);
   }
+  Expr total;
+  for (std::size_t i = 0; i < end.size(); ++i)
+    total = graph.add(total, graph.add(end[i], rates.back()[i]));
+  norms.push_back(total);
   return norms;
 }
 
@@ -66,10 +70,11 @@ std::vector<expr::Buffer> fuse_step(Graph& graph, const Equations& equations,
 
   std::vector<Row> states{x}, rates{new_symbols(graph, x.size())};
   std::vector<Row> tangent_rates{new_symbols(graph, dx.size())};
-  Row end_tangents;
+  Row end_tangents, late_tangents;
   for (std::size_t stage = 1; stage <= table.last; ++stage) {
     const Expr time = graph.add(equations.time, graph.mul(graph.constant(table.c[stage]), step));
     states.push_back(stage_state(graph, x, step, table.a[stage], rates));
+    late_tangents = end_tangents;
     end_tangents = stage_state(graph, dx, step, table.a[stage], tangent_rates);
     const Row both =
         expr::substitute(graph, pattern, unknowns, joined({{time}, states.back(), end_tangents}));
@@ -79,6 +84,8 @@ std::vector<expr::Buffer> fuse_step(Graph& graph, const Equations& equations,
   const Row end = states.back();
   states.pop_back();
 
+  // The stage before the last also lies at the step's end. Sizing the tolerance by it lets the
+  // divisions finish while the result is still being summed.
   const auto widen = [&](Expr allowed, double factor, Expr value) {
     return graph.add(allowed, graph.mul(graph.constant(factor), graph.apply(Op::abs, value)));
   };
@@ -86,7 +93,7 @@ std::vector<expr::Buffer> fuse_step(Graph& graph, const Equations& equations,
   for (std::size_t i = 0; i < x.size(); ++i) {
     const double half = 0.5 * tolerance.relative;
     allowed.push_back(
-        widen(widen(graph.constant(tolerance.absolute[i]), half, x[i]), half, end[i]));
+        widen(widen(graph.constant(tolerance.absolute[i]), half, x[i]), half, states.back()[i]));
   }
   std::vector<expr::Buffer> buffers{{Use::read, {equations.time, step}},
                                     {Use::read, x},
@@ -96,19 +103,20 @@ std::vector<expr::Buffer> fuse_step(Graph& graph, const Equations& equations,
                                     {Use::write, joined(rates)},
                                     {Use::write, end},
                                     {Use::write, rates.back()},
-                                    {Use::write, error_norms(graph, table, rates, allowed)}};
+                                    {Use::write, error_norms(graph, table, rates, end, allowed)}};
   if (!tangents) return buffers;
 
   for (std::size_t i = 0; i < x.size(); ++i) {
-    allowed[i] = widen(allowed[i], tolerance.relative, end_tangents[i]);
+    allowed[i] = widen(allowed[i], tolerance.relative, late_tangents[i]);
   }
-  buffers.insert(buffers.end(),
-                 {{Use::read, dx, true},
-                  {Use::read, dq, true},
-                  {Use::read, tangent_rates.front(), true},
-                  {Use::write, end_tangents, true},
-                  {Use::write, tangent_rates.back(), true},
-                  {Use::write, error_norms(graph, table, tangent_rates, allowed), true}});
+  buffers.insert(
+      buffers.end(),
+      {{Use::read, dx, true},
+       {Use::read, dq, true},
+       {Use::read, tangent_rates.front(), true},
+       {Use::write, end_tangents, true},
+       {Use::write, tangent_rates.back(), true},
+       {Use::write, error_norms(graph, table, tangent_rates, end_tangents, allowed), true}});
   return buffers;
 }
 

@@ -19,7 +19,10 @@ struct Attempt {
 class Method {
  public:
   struct Traits {
-    double error_order = 1;      ///< The estimate goes as this power of the step.
+    double error_order = 1;  ///< The estimate goes as this power of the step.
+    /// The share of the largest acceptable step to aim for. A high order has a jumpy estimate, and
+    /// loses less to shorter steps than to rejected ones.
+    double safety = 0.9;
     double most_growth = 5;      ///< Of the step, from one to the next.
     bool keeps_factors = false;  ///< An unchanged step saves a costly factorisation.
   };

@@ -30,7 +30,10 @@ class Radau final : public Method {
         rate_(n_),
         error_(n_ * lanes.width) {
     const auto s = static_cast<double>(stages_);
-    traits_ = {.error_order = s + 1, .most_growth = 4, .keeps_factors = solver_.keeps_factors()};
+    traits_ = {.error_order = s + 1,
+               .safety = 0.8,
+               .most_growth = 4,
+               .keeps_factors = solver_.keeps_factors()};
     end_.reshape(n_, lanes);
     for (std::size_t i = 0; i < stages_; ++i) {
       double product = c_[i], slope = 1;

@@ -6,18 +6,29 @@
 namespace saltus::ode {
 
 AdjointAudit::AdjointAudit(Functions& functions, const march::Setup& setup)
-    : functions_(functions), setup_(setup), slot_sizes_(functions.slots) {}
+    : functions_(functions),
+      setup_(setup),
+      slot_sizes_(functions.slots),
+      rates_(functions.states) {}
 
 void AdjointAudit::reset() {
-  longest_ = 0;
+  longest_ = last_ = 0;
+  state_sizes_.assign(functions_.states, 0);
+  new_regime_ = false;
   since_last_ = 0;
 }
 
-bool AdjointAudit::due(double step) {
+bool AdjointAudit::due(double step, bool cut_short) {
   constexpr std::size_t spacing = 32;
-  if (++since_last_ < spacing && step <= 2 * longest_) return false;
+  const bool new_scale =
+      step > 2 * longest_ || (!cut_short && (new_regime_ || step < last_ / 3 || step > 3 * last_));
+  if (++since_last_ < spacing && !new_scale) return false;
   since_last_ = 0;
   longest_ = std::max(longest_, step);
+  if (!cut_short) {
+    last_ = step;
+    new_regime_ = false;
+  }
   return true;
 }
 
@@ -53,7 +64,9 @@ bool AdjointAudit::reverse(Method& method, march::Record& record, const State& f
   const Tolerance& tolerance = functions_.tolerance;
   for (std::size_t i = 0; i < functions_.states; ++i) {
     if (!functions_.equations.varying_states[i]) continue;
-    compare(costate.x[i], fine_.x[i], tolerance.at(i, from.x[i]) / tolerance.relative);
+    // A state that passes through 0 is no less sensitive there.
+    state_sizes_[i] = std::max(state_sizes_[i], tolerance.at(i, from.x[i]) / tolerance.relative);
+    compare(costate.x[i], fine_.x[i], state_sizes_[i]);
   }
   for (std::size_t i = 0; i < functions_.slots; ++i) slot_sizes_[i] = std::abs(from.q[i]);
   for (std::size_t j = 0; j < setup_.free.size(); ++j) {
@@ -62,6 +75,16 @@ bool AdjointAudit::reverse(Method& method, march::Record& record, const State& f
   }
   for (std::size_t i = 0; i < functions_.slots; ++i)
     compare(costate.q[i], fine_.q[i], slot_sizes_[i]);
+  // Parameters tend to shift a run in time, which makes the direction of the rates count for more.
+  functions_.value(Map::rates, point_of(from), rates_.data());
+  double along_rates = 0;
+  for (std::size_t i = 0; i < functions_.states; ++i) {
+    if (functions_.equations.varying_states[i])
+      along_rates += (costate.x[i] - fine_.x[i]) * rates_[i];
+  }
+  if (std::isfinite(along_rates)) {
+    error += std::abs(along_rates) * (from.time() - setup_.start) / Tolerance::tangent_cap;
+  }
   return error <= std::min(30 * tolerance.relative + 1e-13, 1e-2) * total;
 }
 

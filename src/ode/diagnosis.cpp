@@ -94,16 +94,18 @@ std::string explain_failed_step(Functions& functions, const State& state, double
                   describe(functions, i), state.x[i], rates[i], remedy));
 }
 
-std::string explain_too_many_steps(Functions& functions, const State& state, double step) {
+std::string explain_too_many_steps(Functions& functions, const State& state, double step,
+                                   bool foreseen) {
   const Array rates = rates_at(functions, point_of(state));
   const std::string culprit =
       rates.empty()
           ? ""
           : ", and " + describe(functions, fastest(functions, state, rates)) + " changes fastest";
   return fmt::format(
-      "at time {:.10g}, the run has used its {} steps; they are now {:.3g} long{}; look for a "
+      "at time {:.10g}, the run {} its {} steps; they are now {:.3g} long{}; look for a "
       "switch inside noEvent() that chatters, use the scheme auto, or raise max_steps",
-      state.time(), functions.options.max_steps, step, culprit);
+      state.time(), foreseen ? "would need far more than" : "has used", functions.options.max_steps,
+      step, culprit);
 }
 
 }  // namespace saltus::ode

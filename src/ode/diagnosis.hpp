@@ -11,6 +11,8 @@ namespace saltus::ode {
 std::string explain_failed_step(Functions& functions, const State& state, double step,
                                 const Attempt& attempt);
 
-std::string explain_too_many_steps(Functions& functions, const State& state, double step);
+/// If `foreseen`, the steps are not yet used up.
+std::string explain_too_many_steps(Functions& functions, const State& state, double step,
+                                   bool foreseen);
 
 }  // namespace saltus::ode

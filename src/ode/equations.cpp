@@ -9,6 +9,7 @@
 
 #include "expr/derivatives.hpp"
 #include "ode/bindings.hpp"
+#include "ode/motion.hpp"
 
 namespace saltus::ode {
 namespace {
@@ -108,26 +109,6 @@ void collect(const System& system, Equations& e) {
   map_of(e, Map::outputs) = system.outputs;
 }
 
-// How a node changes between events.
-enum Motion : std::uint8_t { still, linear_in_time, general };
-
-std::vector<Motion> find_motion(const Equations& e) {
-  std::vector<Motion> motion(e.graph.size(), still);
-  motion[e.time.id] = linear_in_time;
-  for (const Expr state : e.states) motion[state.id] = general;
-  for (std::uint32_t id = 0; id < motion.size(); ++id) {
-    const expr::Node& node = e.graph[Expr{id}];
-    const Motion a = motion[node.a.id], b = motion[node.b.id];
-    const Motion most = std::max({a, b, motion[node.c.id]});
-    if (most == still) continue;
-    const bool linear = node.op == Op::add || node.op == Op::sub || node.op == Op::neg ||
-                        (node.op == Op::mul && (a == still || b == still)) ||
-                        (node.op == Op::div && b == still) || (node.op == Op::select && a == still);
-    motion[id] = linear ? most : general;
-  }
-  return motion;
-}
-
 // Which nodes a free parameter reaches: through operands, through time, and by moving an event.
 std::vector<bool> find_reach(const Equations& e, const Variant& variant, std::size_t relations) {
   std::vector<std::pair<std::uint32_t, std::uint32_t>> edges;
@@ -170,21 +151,24 @@ std::vector<bool> find_reach(const Equations& e, const Variant& variant, std::si
 void classify_rates(const std::vector<Motion>& motion, const std::vector<bool>& reached,
                     Equations& e) {
   for (const Expr node : expr::reachable(e.graph, e[Map::rates])) {
-    if (motion[node.id] == still || !reached[node.id]) continue;
+    if (motion[node.id] == Motion::still) continue;
     const Op op = e.graph[node].op;
     const bool jumps = op == Op::less || op == Op::less_equal || op == Op::sign ||
                        op == Op::floor || op == Op::ceil;
+    e.rates_can_jump |= jumps;
+    if (!reached[node.id]) continue;
     if (jumps) map_of(e, Map::switches).push_back(node);
     e.rates_have_kinks |= jumps || op == Op::abs || op == Op::min || op == Op::max;
   }
 }
 
-void classify_guards(const std::vector<Motion>& motion, std::size_t relations, Equations& e) {
+void classify_guards(const std::vector<Motion>& motion, const System& system, Equations& e) {
+  const std::size_t relations = system.relations.size(), assertions = system.assertions.size();
   std::vector<Expr> timed;
   for (std::size_t i = 0; i < relations; ++i) {
     const Expr guard = e[Map::guards][i];
-    (motion[guard.id] == general ? e.scanned_guards : e.timed_guards).push_back(i);
-    if (motion[guard.id] != general) timed.push_back(guard);
+    (motion[guard.id] == Motion::general ? e.scanned_guards : e.timed_guards).push_back(i);
+    if (motion[guard.id] != Motion::general) timed.push_back(guard);
   }
   const Expr zero{}, one = e.graph.constant(1);
   const std::vector<Expr> slopes = expr::tangents(e.graph, timed, {&e.time, 1}, {&one, 1});
@@ -199,6 +183,20 @@ void classify_guards(const std::vector<Motion>& motion, std::size_t relations, E
   }
   for (std::size_t i = 0; i < relations; ++i) {
     e.visible_relations.push_back(visible[e.slots[e.first_relation + i].id]);
+  }
+  std::vector<Expr> effects(
+      e[Map::update].begin(),
+      e[Map::update].begin() + static_cast<std::ptrdiff_t>(e.states.size() + e.first_relation));
+  effects.insert(effects.end(), e[Map::guards].begin(), e[Map::guards].end());
+  effects.insert(effects.end(), e[Map::checks].begin() + static_cast<std::ptrdiff_t>(assertions),
+                 e[Map::checks].end());
+  std::vector<bool> asserted(e.graph.size(), false);
+  for (const Expr node : expr::reachable(e.graph, e[Map::checks]))
+    asserted[node.id] = !visible[node.id];
+  for (const Expr node : expr::reachable(e.graph, effects)) asserted[node.id] = false;
+  for (std::size_t i = 0; i < relations; ++i) {
+    const bool scanned = motion[e[Map::guards][i].id] == Motion::general;
+    e.asserted_relations.push_back(scanned && asserted[e.slots[e.first_relation + i].id]);
   }
 }
 
@@ -233,7 +231,7 @@ Equations::Equations(const System& system, const Variant& variant)
     map = expr::substitute(graph, map, replacements.from, replacements.to);
   }
 
-  const std::vector<Motion> motion = find_motion(*this);
+  const std::vector<Motion> motion = find_motion(graph, time, states);
   const std::vector<bool> reached = find_reach(*this, variant, system.relations.size());
   for (const Expr state : states) varying_states.push_back(reached[state.id]);
   for (std::size_t i = 0; i < slots.size(); ++i) {
@@ -241,13 +239,18 @@ Equations::Equations(const System& system, const Variant& variant)
     varying_slots.push_back(real && reached[slots[i].id]);
   }
   for (std::size_t i = 0; i < system.assertions.size(); ++i) {
-    assertions_vary |= !system.assertions[i].in_pass && motion[(*this)[Map::checks][i].id] != still;
+    assertions_vary |=
+        !system.assertions[i].in_pass && motion[(*this)[Map::checks][i].id] != Motion::still;
   }
   classify_rates(motion, reached, *this);
-  classify_guards(motion, system.relations.size(), *this);
-  const auto relations = std::span(slots).subspan(first_relation, system.relations.size());
+  classify_guards(motion, system, *this);
+  for (const std::size_t i : scanned_guards) {
+    only_poles_scanned &= system.relations[i].role == System::Relation::Role::pole;
+  }
+  for (const System::Relation& r : system.relations)
+    moving_relations.push_back(reached[r.symbol.id]);
   if (variant.fixed_steps &&
-      std::any_of(relations.begin(), relations.end(), [&](Expr r) { return reached[r.id]; })) {
+      std::count(moving_relations.begin(), moving_relations.end(), true) > 0) {
     add_timing_slots(*this);
   }
 }

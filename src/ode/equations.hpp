@@ -55,13 +55,17 @@ struct Equations {
   std::size_t initial_slot = 0;
   std::optional<std::size_t> timing_slot;  ///< The first of the three that retiming.hpp uses.
 
-  std::vector<bool> varying_slots;   ///< Real, and reached by a free parameter.
-  std::vector<bool> varying_states;  ///< Reached by a free parameter.
+  std::vector<bool> varying_slots;     ///< Real, and reached by a free parameter.
+  std::vector<bool> varying_states;    ///< Reached by a free parameter.
+  std::vector<bool> moving_relations;  ///< Likewise.
   std::vector<std::size_t> timed_guards;
   std::vector<std::size_t> scanned_guards;  ///< All the others.
   std::vector<bool> visible_relations;      ///< Used directly by the rates or the outputs.
-  bool rates_use_time = false;              ///< Other than through inputs.
-  bool rates_have_kinks = false;            ///< Where a free parameter reaches.
+  std::vector<bool> asserted_relations;     ///< Used by assertions alone.
+  bool only_poles_scanned = true;
+  bool rates_use_time = false;    ///< Other than through inputs.
+  bool rates_can_jump = false;    ///< Between events.
+  bool rates_have_kinks = false;  ///< Where a free parameter reaches.
   bool inputs_reach_events = false;
   bool assertions_vary = false;  ///< Some assertion can fail between events.
 };

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <utility>
 
 #include "ode/diagnosis.hpp"
 #include "ode/methods/combine.hpp"
@@ -14,6 +15,7 @@ namespace saltus::ode {
 namespace {
 
 constexpr double sliver = 1e-9;  // Of a fixed step: too little to be a step of its own.
+constexpr std::size_t pace_spacing = std::size_t{1} << 17;
 constexpr std::size_t first_review = 16;
 constexpr std::size_t widest_review_spacing = 256;
 
@@ -67,6 +69,8 @@ void Integrator::begin(const State& state) {
   steps_ = 0;
   next_trial_ = 2 * first_review;
   tangent_floor_ = 0;
+  wary_until_ = -infinity;
+  milestone_ = state.time();
   cap_ = infinity;
   warned_ = false;
   const Options& options = functions_.options;
@@ -188,13 +192,19 @@ double Integrator::find_adaptive_step(const State& from, double limit, march::Jo
     }
     const double step = end - time;
     const Attempt attempt = method_->attempt(from, step);
-    const double error = worse(attempt.value_error, attempt.tangent_error);
+    double error = worse(attempt.value_error, attempt.tangent_error);
+    // The estimate assumes smooth rates, and is optimistic across the jump that a kink gives
+    // tangents.
+    if (wary_at(time) && functions_.equations.rates_have_kinks) [[unlikely]] {
+      error = worse(error, 100 * attempt.tangent_error);
+    }
     residual_ = attempt.residual;
     if (attempt.solved && error <= 1) {
       tangent_floor_ = std::max(0.95 * tangent_floor_, 1e-12 * step);
       plan_next_step(step, error, rejections > 0);
       return end;
     }
+    wary_until_ = std::max(wary_until_, end);
     if (attempt.solved && attempt.value_error <= 1 &&
         step <= std::max(tangent_floor_, 2 * smallest)) {
       tangent_floor_ = std::max(tangent_floor_, 2 * smallest);
@@ -258,10 +268,35 @@ double Integrator::find_fixed_step(const State& from, double limit, march::Journ
   }
 }
 
+// A switch without an event that chatters would use up max_steps, which takes minutes.
+void Integrator::check_pace(const State& state) {
+  const double gained = state.time() - std::exchange(milestone_, state.time());
+  const double needed = (setup_.stop - state.time()) / gained * pace_spacing;
+  if (functions_.equations.rates_can_jump && !functions_.options.step &&
+      needed > 2 * static_cast<double>(functions_.options.max_steps)) {
+    throw NumericalError(explain_too_many_steps(functions_, state, gained / pace_spacing, true));
+  }
+}
+
+double Integrator::shortest_for_tangents(double time) const {
+  return std::max({tangent_floor_, time_rounding(time, 0), 1e-200});
+}
+
+bool Integrator::refuse(const State& from, double step) {
+  if (step <= shortest_for_tangents(from.time())) {
+    tangent_floor_ = 2.3 * shortest_for_tangents(from.time());
+    return false;
+  }
+  wary_until_ = std::max(wary_until_, from.time() + step);
+  step_ = 0.3 * step;
+  return true;
+}
+
 double Integrator::find_step(const State& from, double limit, march::Journal& journal) {
   if (++steps_ > functions_.options.max_steps) {
-    throw NumericalError(explain_too_many_steps(functions_, from, step_));
+    throw NumericalError(explain_too_many_steps(functions_, from, step_, false));
   }
+  if (steps_ % pace_spacing == 0) check_pace(from);
   if (switches_ && steps_ >= next_review_) review_stiffness(from);
   const double end = functions_.options.step ? find_fixed_step(from, limit, journal)
                                              : find_adaptive_step(from, limit, journal);
@@ -272,7 +307,14 @@ double Integrator::find_step(const State& from, double limit, march::Journal& jo
 bool Integrator::retake(const State& from, double step) {
   const Attempt attempt = method_->attempt(from, step);
   residual_ = attempt.residual;
-  if (attempt.solved && !std::isnan(attempt.value_error + attempt.tangent_error)) return true;
+  // A shorter step is usually better, but one that ends on a kink can see what the longer missed.
+  const double error = worse(attempt.value_error, attempt.tangent_error);
+  const bool controlled = !functions_.options.step && step > shortest_for_tangents(from.time());
+  if (attempt.solved && (controlled ? error <= 100 : !std::isnan(error))) return true;
+  if (step <= time_rounding(from.time(), 0)) {
+    if (attempt.solved && attempt.value_error <= 1 && std::isfinite(error)) return true;
+    throw NumericalError(explain_failed_step(functions_, from, step, attempt));
+  }
   cap_ = 0.5 * step;
   return false;
 }
@@ -282,11 +324,11 @@ void Integrator::save(march::Record& snapshot) {
   snapshot.push(std::array{static_cast<double>(index_of(scheme_)), step_,
                            static_cast<double>(steps_), static_cast<double>(next_review_),
                            static_cast<double>(review_spacing_), static_cast<double>(next_trial_),
-                           tangent_floor_});
+                           tangent_floor_, wary_until_, milestone_});
 }
 
 void Integrator::restore(march::Record& snapshot) {
-  const auto saved = snapshot.pop_view(7);
+  const auto saved = snapshot.pop_view(9);
   use(static_cast<Scheme>(static_cast<int>(saved[0])));
   step_ = saved[1];
   steps_ = static_cast<std::size_t>(saved[2]);
@@ -294,6 +336,8 @@ void Integrator::restore(march::Record& snapshot) {
   review_spacing_ = static_cast<std::size_t>(saved[4]);
   next_trial_ = static_cast<std::size_t>(saved[5]);
   tangent_floor_ = saved[6];
+  wary_until_ = saved[7];
+  milestone_ = saved[8];
 }
 
 }  // namespace saltus::ode

@@ -26,6 +26,11 @@ class Integrator {
   /// Takes that step again with another length. False if that fails; the next is then shorter.
   bool retake(const State& from, double step);
 
+  /// Whether an attempt that covered this time was rejected, as they are around a jump in the
+  /// rates.
+  bool wary_at(double time) const { return time < wary_until_; }
+  /// Rejects the step that was found. False if it is too short to shorten for the tangents' sake.
+  bool refuse(const State& from, double step);
   /// Whether fixed steps stop at this time.
   bool on_grid(double time) const;
 
@@ -47,6 +52,8 @@ class Integrator {
   double find_adaptive_step(const State& from, double limit, march::Journal& journal);
   bool excuse_tangents(const State& from, const Attempt& attempt, march::Journal& journal);
   double grid_after(double time) const;
+  double shortest_for_tangents(double time) const;
+  void check_pace(const State& state);
   double find_fixed_step(const State& from, double limit, march::Journal& journal);
   void plan_next_step(double step, double error, bool rejected);
 
@@ -64,7 +71,9 @@ class Integrator {
   Scheme scheme_ = Scheme::automatic;
   double step_ = 0;
   double tangent_floor_ = 0;  // Tangents alone do not make a step shorter than this.
-  double cap_ = infinity;     // On the next step alone.
+  double wary_until_ = 0;
+  double milestone_ = 0;   // The time at the last look at the run's pace.
+  double cap_ = infinity;  // On the next step alone.
   double residual_ = 0;
   std::size_t steps_ = 0;
   std::size_t next_review_ = 0;

@@ -6,9 +6,29 @@
 #include "ode/bindings.hpp"
 #include "ode/stepper.hpp"
 #include "ode/system.hpp"
+#include "ode/watchers.hpp"
 
 namespace saltus::ode {
 namespace {
+
+// A state that starts at 1e-12 would otherwise lie wholly below the absolute tolerance.
+void scale_by_starts(System& system, const std::vector<std::optional<expr::Expr>>& values) {
+  std::vector<expr::Expr> from, to, starts;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!values[i]) continue;
+    from.push_back(system.parameters[i].symbol);
+    to.push_back(*values[i]);
+  }
+  for (const System::State& state : system.states) starts.push_back(state.start);
+  starts = expr::substitute(system.graph, starts, from, to);
+  for (std::size_t i = 0; i < starts.size(); ++i) {
+    const expr::Node& start = system.graph[starts[i]];
+    double& nominal = system.states[i].nominal;
+    if (nominal == 1 && start.op == expr::Op::constant && start.value != 0) {
+      nominal = std::clamp(100 * std::abs(start.value), 1e-30, 1.0);
+    }
+  }
+}
 
 void complete_signature(System& system) {
   const auto values =
@@ -16,6 +36,7 @@ void complete_signature(System& system) {
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (values[i]) system.signature.parameters[i].value = system.graph[*values[i]].value;
   }
+  scale_by_starts(system, values);
   std::vector<expr::Expr> roots = system.outputs;
   for (const System::Relation& relation : system.relations) {
     roots.insert(roots.end(), {relation.left, relation.right});
@@ -30,6 +51,7 @@ class OdeModel final : public march::Model {
   OdeModel(System system, const Options& options) : system_(std::move(system)), options_(options) {
     options_.validate();
     complete_signature(system_);
+    if (!options_.step) add_watchers(system_);
   }
 
   const march::Signature& signature() const override { return system_.signature; }

@@ -102,11 +102,29 @@ struct Tolerance {
   Array absolute;  ///< Per state.
 
   double at(std::size_t i, double value) const { return absolute[i] + relative * std::abs(value); }
+
+  /// A tangent's error is allowed `relative` times its size too, but only up to this many of the
+  /// state's own tolerances. A shift in time makes tangents huge during a fast transition, and an
+  /// error in proportion to them would outlast it.
+  static constexpr double tangent_cap = 100;
+  /// Beyond the cap, this much of the tangent is still allowed, lest rounding stall the steps.
+  double beyond_cap() const { return std::max(1e-7 * relative, 1e-14); }
 };
 
 /// Times closer than this to `time` are the same instant, in a run that began at `start`.
 inline double time_rounding(double time, double start) {
   return 16 * epsilon * std::max(std::abs(time), std::abs(start));
+}
+
+inline double next_time_after(double time) {
+  return std::max(std::nextafter(time, infinity), time + 1e-200);
+}
+
+inline bool all_finite(const double* numbers, std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) {
+    if (!std::isfinite(numbers[i])) return false;
+  }
+  return true;
 }
 
 /// Fixed numbers of either sign, 0.5 to 1.5 in size, with no simple relation among them.

@@ -1,6 +1,8 @@
 // A step of a switching ODE: integrate, stop at the first crossing, and settle the event there.
 #include "ode/stepper.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -9,9 +11,11 @@
 #include "ode/adjoint_audit.hpp"
 #include "ode/events/events.hpp"
 #include "ode/events/hidden_jumps.hpp"
+#include "ode/events/locator.hpp"
 #include "ode/events/retiming.hpp"
 #include "ode/events/scanner.hpp"
 #include "ode/integrator.hpp"
+#include "ode/sharp_features.hpp"
 
 namespace saltus::ode {
 namespace {
@@ -19,6 +23,30 @@ namespace {
 using march::Journal;
 using march::Record;
 using march::Sweep;
+
+constexpr double resolved_size = 1e4;  // In absolute tolerances.
+
+// What a step's record ends with.
+struct Header {
+  double start = 0;
+  double step = 0;
+  Scheme scheme = Scheme::automatic;
+  bool jumped = false;
+  bool lagged = false;
+  bool cut_short = false;
+  bool wary = false;
+
+  void push(Record& record) const {
+    const int flags = (jumped ? 1 : 0) | (lagged ? 2 : 0) | (cut_short ? 4 : 0) | (wary ? 8 : 0);
+    record.push(std::array{start, step, static_cast<double>(scheme), static_cast<double>(flags)});
+  }
+  static Header pop(Record& record) {
+    const auto saved = record.pop_view(4);
+    const auto flag = [&](int bit) { return (static_cast<int>(saved[3]) & bit) != 0; };
+    return {saved[0], saved[1], static_cast<Scheme>(static_cast<int>(saved[2])), flag(1), flag(2),
+            flag(4),  flag(8)};
+  }
+};
 
 class OdeStepper final : public march::Stepper {
  public:
@@ -32,6 +60,8 @@ class OdeStepper final : public march::Stepper {
         retiming_(functions_),
         hidden_jumps_(functions_),
         integrator_(functions_, setup_),
+        locator_(functions_, guards_, integrator_, setup_.start),
+        sharp_features_(functions_, setup_),
         audit_(functions_, setup_),
         x_(n_),
         outputs_(program.system().outputs.size()) {
@@ -56,7 +86,8 @@ class OdeStepper final : public march::Stepper {
     }
     scanner_.reset();
     hidden_jumps_.reset();
-    jumped_ = false;
+    jumped_ = met_sharp_feature_ = doubted_jump_ = false;
+    size_seen_ = 0;
     events_.start(state_, sweep != Sweep::value, journal, recording ? &start_record_ : nullptr);
     integrator_.begin(state_);
     return {.time = setup_.start, .finished = events_.ended()};
@@ -64,47 +95,41 @@ class OdeStepper final : public march::Stepper {
 
   march::StepReport step(double limit, Journal& journal, Record* record) override {
     const double due = events_.next_time();
-    const double time = state_.time();
+    step_start_ = state_.time();
     // An event within rounding of a measurement happens at the measurement.
     const bool early = due < limit - time_rounding(limit, setup_.start);
-    const Arrival arrival =
-        integrate(early ? std::max(due, next_after(time)) : limit, limit, journal);
+    const double target = early ? std::max(due, next_time_after(step_start_)) : limit;
+    const Arrival arrival = integrate(target, limit, journal);
+    step_ = arrival.step;
+    jumped_ = arrival.firing || due <= arrival.time + time_rounding(arrival.time, setup_.start);
 
-    Method& method = integrator_.method();
-    if (sweep_ != Sweep::value && hidden_jumps_.watching()) {
-      hidden_jumps_.inspect(state_, step_, method, journal);
-    }
-    jumped_ = arrival.guard || due <= arrival.time + time_rounding(arrival.time, setup_.start);
     const bool lagged = state_.lag[0] != 0, retimed = retiming_.needed() && sweep_ != Sweep::value;
-    const Array* const approach =
-        retimed && jumped_ ? &retiming_.approach(state_, step_, integrator_.scheme()) : nullptr;
-    if (lagged && sweep_ == Sweep::tangent) retiming_.leave(state_, step_, method);
-    if (record != nullptr) {
-      method.record(*record);
-      record->push({state_.x.values(), n_});
-    }
-    method.accept(state_);
-    step_start_ = time;
+    const Array* const approach = step_ > 0 ? commit_step(retimed, journal, record) : nullptr;
+    if (step_ == 0 && record != nullptr) record->push({state_.x.values(), n_});
     state_.clock[0] = arrival.time;
     if (arrival.drift != 0) {
-      for (std::size_t i = 0; i < n_; ++i) state_.x[i] += arrival.drift * guards_.rates()[i];
+      for (std::size_t i = 0; i < n_; ++i) state_.x[i] += arrival.drift * locator_.rates()[i];
     }
-
-    if (retimed) std::fill(state_.lag.all().begin(), state_.lag.all().end(), 0.0);
-    if (lagged) integrator_.restart();
     if (jumped_) {
       x_before_.assign(state_.x.values(), state_.x.values() + n_);
       q_before_.assign(state_.q.values(), state_.q.values() + functions_.slots);
-      events_.settle(state_, arrival.guard, approach, journal, record);
+      events_.settle(state_, arrival.firing, approach, journal, record);
       // An event on a point where the steps stop anyway counts as coming just before it.
       if (retimed && arrival.time != limit && !integrator_.on_grid(arrival.time)) state_.lag[0] = 1;
       integrator_.restart();
     } else if (functions_.equations.assertions_vary) {
       events_.check_assertions(state_, journal);
     }
+    if (size_seen_ < resolved_size) watch_size(journal);
     if (record != nullptr) {
-      record->push(std::array{time, step_, static_cast<double>(integrator_.scheme()),
-                              jumped_ ? 1.0 : 0.0, lagged ? 1.0 : 0.0});
+      Header{step_start_,
+             step_,
+             integrator_.scheme(),
+             jumped_,
+             lagged,
+             jumped_ || arrival.time == limit,
+             integrator_.wary_at(step_start_)}
+          .push(*record);
     }
     return {.time = arrival.time,
             .residual = integrator_.residual(),
@@ -176,17 +201,23 @@ class OdeStepper final : public march::Stepper {
   }
 
   bool reverse_step(Record& record) override {
-    const auto header = record.pop_view(5);
-    if (header[3] != 0) events_.reverse(record, state_, costate_);
-    state_.clock[0] = header[0];
+    const bool unguided = state_.lanes.blocks == 0 && !functions_.options.step;
+    if (unguided && (met_sharp_feature_ || !all_finite(costate_.x.data(), n_))) return false;
+    const Header header = Header::pop(record);
+    if (header.jumped) {
+      events_.reverse(record, state_, costate_);
+      audit_.pass_event();
+    }
+    state_.clock[0] = header.start;
     record.pop({state_.x.values(), n_});
-    const double step = header[1];
-    Method& method = integrator_.method_for(static_cast<Scheme>(static_cast<int>(header[2])));
-    if (state_.lanes.blocks == 0 && !functions_.options.step && audit_.due(step)) {
+    const double step = header.step;
+    if (step == 0) return true;
+    Method& method = integrator_.method_for(header.scheme);
+    if (unguided && (audit_.due(step, header.cut_short) || header.wary)) {
       return audit_.reverse(method, record, state_, step, costate_);
     }
     if (retiming_.needed()) {
-      retiming_.reverse(record, state_, step, header[4] != 0, method, costate_);
+      retiming_.reverse(record, state_, step, header.lagged, method, costate_);
     } else {
       method.reverse(record, point_of(state_), step, costate_);
     }
@@ -201,18 +232,8 @@ class OdeStepper final : public march::Stepper {
   std::string method() const override { return integrator_.description(); }
 
  private:
-  struct Arrival {
-    double time = 0;
-    std::optional<std::size_t> guard;  // That crosses there.
-    double drift = 0;                  // From the step's end to `time`.
-  };
-
   std::size_t slot_of_free(std::size_t j) const {
     return functions_.equations.parameter_slots[setup_.free[j]];
-  }
-
-  static double next_after(double time) {
-    return std::max(std::nextafter(time, infinity), time + 1e-200);
   }
 
   // An adjoint sweep carries one mixed tangent if the steps must resolve more than the state.
@@ -241,54 +262,84 @@ class OdeStepper final : public march::Stepper {
     }
   }
 
-  // Leaves the step as the method's last attempt, and its length in `step_`.
+  // Leaves the step as the method's last attempt.
   Arrival integrate(double target, double limit, Journal& journal) {
-    while (true) {  // Each turn counts against max_steps.
-      const double end = integrator_.find_step(state_, target, journal);
-      step_ = end - state_.time();
-      if (!scanner_.needed()) return {end};
-      const auto crossing = scanner_.scan(state_, step_, integrator_.method(), journal);
-      if (!crossing) return {end};
-      if (const auto arrival = stop_at(*crossing, target, limit)) return *arrival;
+    try {
+      while (true) {  // Each turn counts against max_steps.
+        const double end = integrator_.find_step(state_, target, journal);
+        const double step = end - state_.time();
+        if (sweep_ != Sweep::value && integrator_.wary_at(state_.time()) &&
+            too_coarse(step, journal)) {
+          continue;
+        }
+        if (!scanner_.needed()) return {end, step};
+        const auto crossing = scanner_.scan(state_, step, integrator_.method(),
+                                            integrator_.wary_at(state_.time()), journal);
+        if (!crossing) return {end, step};
+        const auto arrival = locator_.locate(state_, *crossing, step, target, limit);
+        if (!arrival) continue;
+        if (crossing->guard && !crossing->is_pole && !arrival->firing &&
+            !guards_[*crossing->guard].pinned())
+          events_.calm(*crossing->guard, state_);
+        return *arrival;
+      }
+    } catch (const NumericalError&) {
+      // A branch may be undefined past its guard, or run away before it, so that no step gets
+      // there.
+      const auto arrival = locator_.imminent(state_);
+      if (!arrival || guards_[arrival->firing->guard].pinned()) throw;
+      return *arrival;
     }
   }
 
-  // The interpolant is less exact than a step, so the crossing is refined on real steps.
-  std::optional<Arrival> stop_at(const Crossing& crossing, double target, double limit) {
-    const bool fixed = functions_.options.step.has_value();
-    const int most_refinements = fixed ? 30 : 4;
-    const double start = state_.time(), whole = step_;
-    if (fixed) target = std::min(target, start + whole);
-    const auto allowed = [&](double time) {
-      if (time >= limit - time_rounding(limit, setup_.start)) return limit;
-      return std::max(std::min(time, target), next_after(start));
-    };
-    double end = allowed(start + crossing.offset), last_end = 0, last_gap = 0;
-    for (int refinement = 0;; ++refinement) {
-      step_ = end - start;
-      if (!integrator_.retake(state_, step_)) return std::nullopt;
-      if (!crossing.guard || guards_[*crossing.guard].hysteresis > 0) {
-        return Arrival{end, crossing.guard};
-      }
-      const std::size_t guard = *crossing.guard;
-      const auto [gap, rate] = guards_.gap_and_rate(
-          {end, integrator_.method().end().values(), state_.q.values()}, guard);
-      const double side = guards_.side(state_.q.values(), guard);
-      // A coarse step does not move the guard at its true rate, so the secant takes over.
-      const double slope = refinement > 0 ? (gap - last_gap) / (end - last_end) : rate;
-      const double shift = -gap / (side * slope < 0 ? slope : rate);
-      if (!(side * rate < 0 && std::abs(shift) < (fixed ? 1 : 0.1) * step_)) {
-        return Arrival{end, guard};
-      }
-      const double better = allowed(end + shift);
-      if (std::abs(shift) <= 1e-10 * whole + time_rounding(end, setup_.start) ||
-          refinement == most_refinements) {
-        return Arrival{better, guard, -gap / rate};
-      }
-      if (better == end) return Arrival{end};  // It crosses only after the target.
-      last_end = std::exchange(end, better);
-      last_gap = gap;
+  bool too_coarse(double step, Journal& journal) {
+    Method& method = integrator_.method();
+    if (hidden_jumps_.switches(state_, step, method)) return false;
+    const auto feature = sharp_features_.find(state_, step, method);
+    if (!feature) return false;
+    met_sharp_feature_ = true;
+    if (integrator_.refuse(state_, step)) return true;
+    if (feature->is_jump && !std::exchange(doubted_jump_, true)) {
+      const System::State& state = functions_.system.states[feature->state];
+      journal.doubts.push_back(fmt::format(
+          "at time {:.10g}, the derivative of '{}' ({}) jumps without an event, so the gradient "
+          "misses how the parameters move that switch; write it with if, sign() or mod()",
+          state_.time(), state.name, to_string(state.where)));
     }
+    return false;
+  }
+
+  // Moves the state to the end of the method's last attempt. Returns what Events::settle takes as
+  // the approach.
+  const Array* commit_step(bool retimed, Journal& journal, Record* record) {
+    Method& method = integrator_.method();
+    if (sweep_ != Sweep::value && hidden_jumps_.watching()) {
+      hidden_jumps_.inspect(state_, step_, method, journal);
+    }
+    const bool lagged = state_.lag[0] != 0;
+    const Array* const approach =
+        retimed && jumped_ ? &retiming_.approach(state_, step_, integrator_.scheme()) : nullptr;
+    if (lagged && sweep_ == Sweep::tangent) retiming_.leave(state_, step_, method);
+    if (record != nullptr) {
+      method.record(*record);
+      record->push({state_.x.values(), n_});
+    }
+    method.accept(state_);
+    if (retimed) std::fill(state_.lag.all().begin(), state_.lag.all().end(), 0.0);
+    if (lagged) integrator_.restart();
+    return approach;
+  }
+
+  void watch_size(Journal& journal) {
+    for (std::size_t i = 0; i < n_; ++i) {
+      size_seen_ = std::max(size_seen_, std::abs(state_.x[i]) / functions_.tolerance.absolute[i]);
+    }
+    const bool last = events_.ended() || state_.time() >= setup_.stop;
+    if (!last || size_seen_ == 0 || size_seen_ >= resolved_size || functions_.options.step) return;
+    journal.warnings.emplace_back(
+        "no state grows much beyond the absolute tolerance, so the results have few correct "
+        "digits; "
+        "give the states nominal values, or lower atol");
   }
 
   std::pair<double, double> value_and_rate(const Point& at, std::size_t output) {
@@ -310,6 +361,8 @@ class OdeStepper final : public march::Stepper {
   Retiming retiming_;
   HiddenJumps hidden_jumps_;
   Integrator integrator_;
+  Locator locator_;
+  SharpFeatures sharp_features_;
   AdjointAudit audit_;
   std::vector<double> seeds_;  // Per free parameter: the size of its tangent.
 
@@ -317,6 +370,9 @@ class OdeStepper final : public march::Stepper {
   State state_;
   Costate costate_;
   Record start_record_;
+  bool met_sharp_feature_ = false;
+  bool doubted_jump_ = false;
+  double size_seen_ = 0;  // The largest state so far, in absolute tolerances.
 
   // Of the last step.
   double step_start_ = 0;

@@ -41,7 +41,7 @@ struct System {
     expr::Expr start;  ///< Over parameters, inputs and time.
     expr::Expr derivative;
     expr::Expr after_event;  ///< `symbol` if nothing resets it.
-    double nominal = 1;
+    double nominal = 1;      ///< If 1, a small start value takes its place.
   };
 
   /// A value that changes only at events.
@@ -61,6 +61,8 @@ struct System {
     expr::Expr left;
     expr::Expr right;
     bool strict = true;
+    /// All but `event` are the integrator's own; see watchers.hpp.
+    enum class Role { event, kink, pole } role = Role::event;
   };
 
   /// Tested once the start or an event has settled, and after each step if it can change in one.

@@ -22,14 +22,6 @@ Case ball(double e, double stop, double floor = 0) {
           .free = {{"g", 9.81}, {"e", e}}};
 }
 
-void expect_doubt(const Case& c, const std::string& text) {
-  for (const Derivative derivative : {Derivative::tangent, Derivative::adjoint}) {
-    const Evaluation result = evaluate(c, derivative);
-    EXPECT_EQ(result.status, march::Status::ok) << result.failure;
-    EXPECT_THAT(result.doubts, mentions(text));
-  }
-}
-
 TEST(Events, BouncesAreLocatedToRoundOffByEveryScheme) {
   const double first = std::sqrt(2 / 9.81);
   for (const Scheme scheme :

@@ -45,6 +45,14 @@ void expect_exact(const Case& c, double objective, const std::vector<double>& gr
   }
 }
 
+void expect_doubt(const Case& c, const std::string& text) {
+  for (const Derivative derivative : {Derivative::tangent, Derivative::adjoint}) {
+    const Evaluation result = evaluate(c, derivative);
+    EXPECT_EQ(result.status, march::Status::ok) << result.failure;
+    EXPECT_THAT(result.doubts, mentions(text));
+  }
+}
+
 void expect_consistent(const Case& c, double tolerance) {
   Case finer = c;
   finer.options.rtol = 1e-13;

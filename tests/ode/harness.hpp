@@ -37,6 +37,8 @@ Evaluation evaluate(const Case& c, Derivative derivative = Derivative::none, boo
 /// Both sweeps give this objective and gradient, with no doubt or warning.
 void expect_exact(const Case& c, double objective, const std::vector<double>& gradient,
                   double tolerance = 1e-8);
+/// Both sweeps finish, with a doubt that holds this text.
+void expect_doubt(const Case& c, const std::string& text);
 /// Tangent, adjoint and extrapolated central differences agree.
 void expect_consistent(const Case& c, double tolerance = 1e-6);
 

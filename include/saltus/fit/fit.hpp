@@ -64,7 +64,7 @@ struct Start {
 
 struct Summary {
   Outcome outcome = Outcome::failed;
-  std::string reason;  ///< Why it stopped, as a sentence for the user.
+  std::string reason;                 ///< Why it stopped, as a sentence for the user.
   Method method = Method::automatic;  ///< The one that was used.
   std::optional<double> objective;    ///< Absent if nothing was simulated.
   std::vector<Estimate> estimates;    ///< One per free parameter.

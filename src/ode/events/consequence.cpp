@@ -28,14 +28,31 @@ bool Consequence::of_flipping(const Point& at, std::size_t guard, bool held) {
     const std::size_t slot = functions_.equations.first_held + i;
     if (!functions_.system.held[i].name.empty() && copy_.q[slot] != at.q[slot]) return true;
   }
-  functions_.value(Map::rates, at, before_.data());
-  functions_.value(Map::rates, point_of(copy_), after_.data());
+  if (!std::equal(at.x, at.x + functions_.states, copy_.x.values())) return true;
+  return rates_differ(at, 0) || rates_differ(at, 1) || rates_differ(at, -1);
+}
+
+bool Consequence::to_rates_alone(const Point& at, std::size_t guard) {
+  copy_.clock[0] = at.time;
+  std::copy_n(at.q, functions_.slots, copy_.q.values());
+  double& truth = copy_.q[functions_.equations.first_relation + guard];
+  truth = 1 - truth;
+  return rates_differ(at, 0);
+}
+
+// Rates that meet on the surface can part steeply beside it, so they are also compared to either
+// side, as far off as hysteresis would allow.
+bool Consequence::rates_differ(const Point& at, double side) {
   const Tolerance& tolerance = functions_.tolerance;
   for (std::size_t i = 0; i < functions_.states; ++i) {
-    // A rate that is continuous across the surface still differs by as much as the point is off it.
+    copy_.x[i] = at.x[i] + side * most_hysteresis * irregular(i) * tolerance.at(i, at.x[i]);
+  }
+  functions_.value(Map::rates, {at.time, copy_.x.values(), at.q}, before_.data());
+  functions_.value(Map::rates, point_of(copy_), after_.data());
+  for (std::size_t i = 0; i < functions_.states; ++i) {
     const double size = tolerance.at(i, at.x[i]) / tolerance.relative;
     const double felt = std::min(1e-2, 1e4 * tolerance.relative) * size;
-    if (copy_.x[i] != at.x[i] || !(std::abs(after_[i] - before_[i]) * span_ <= felt)) return true;
+    if (std::abs(after_[i] - before_[i]) * span_ > felt) return true;
   }
   return false;
 }

@@ -9,6 +9,8 @@
 
 namespace saltus::ode {
 
+constexpr double most_hysteresis = 16;  ///< In tolerances.
+
 class Consequence {
  public:
   Consequence(Functions& functions, const march::Setup& setup, Passes& passes);
@@ -17,7 +19,11 @@ class Consequence {
   /// a discrete variable.
   bool of_flipping(const Point& at, std::size_t guard, bool held);
 
+  /// Whether the rates change when the relation alone is flipped, with no pass.
+  bool to_rates_alone(const Point& at, std::size_t guard);
+
  private:
+  bool rates_differ(const Point& at, double side);
   Functions& functions_;
   Passes& passes_;
   double span_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 namespace saltus::ode {
 namespace {
@@ -38,6 +39,7 @@ void Events::start(State& state, bool differentiating, march::Journal& journal,
                    march::Record* record) {
   open(state, journal, record);
   ended_ = false;
+  differentiating_ = differentiating;
   next_deadline_ = infinity;
   history_.assign(guards_.size(), {});
   warned_.assign(functions_.system.assertions.size(), false);
@@ -48,10 +50,11 @@ void Events::start(State& state, bool differentiating, march::Journal& journal,
   take(jump_, {});
   check_assertions(state, journal);
   run_rounds(state, std::nullopt, false);
+  if (differentiating) doubt_near_starts(state);
   close(state);
 }
 
-void Events::settle(State& state, std::optional<std::size_t> crossed, const Array* approach,
+void Events::settle(State& state, std::optional<Firing> crossed, const Array* approach,
                     march::Journal& journal, march::Record* record) {
   open(state, journal, record);
   trigger_.next_instant(approach);
@@ -88,7 +91,7 @@ void Events::find_causes(const State& state, std::optional<std::size_t> crossed)
                                           functions_.equations.timed_guards.end(), i);
     const bool past = side * guard.gap < -thickness - guard.hysteresis;
     const bool leaving = side * guard.gap <= thickness && side * guard.rate < 0 && brisk &&
-                         (guard.hysteresis == 0 || history.at_this_instant > 0);
+                         !guard.pinned() && (guard.hysteresis == 0 || history.at_this_instant > 0);
     if (i == crossed || !(past || leaving)) continue;
     if (history.at_this_instant < most_firings_per_instant) {
       causes_.push_back(i);
@@ -98,58 +101,137 @@ void Events::find_causes(const State& state, std::optional<std::size_t> crossed)
   }
 }
 
+// A guard that came from afar and all but stopped may have crossed only by the integration's error.
+void Events::warn_if_uncertain(std::size_t i, const State& state) {
+  const Guard& guard = guards_[i];
+  History& history = history_[i];
+  const double elapsed = state.time() - std::max(history.last_time, setup_.start);
+  const double share = std::max(1e-3, 30 * functions_.tolerance.relative);
+  if (history.warned || guard.peak <= 100 * guard.tolerance ||
+      std::abs(guard.gap) > guard.tolerance ||
+      guard.tolerance <= share * elapsed * std::abs(guard.rate) ||
+      !consequence_.of_flipping(point_of(state), i, true)) {
+    return;
+  }
+  history.warned = true;
+  journal_->warnings.push_back(fmt::format(
+      "at time {:.6g}, {} switches while its sides barely move, so when it does, and whether at "
+      "all, rests on the integration's error; give it a threshold that is clearly passed",
+      state.time(), guards_.describe(i)));
+}
+
+void Events::calm(std::size_t i, const State& state) {
+  Guard& guard = guards_[i];
+  if (functions_.equations.asserted_relations[i]) return;
+  const bool idle = guards_.is_watcher(i) || !consequence_.of_flipping(point_of(state), i, false);
+  guard.hysteresis =
+      idle ? std::clamp(2 * guard.hysteresis, guard.tolerance, most_hysteresis * guard.tolerance)
+           : 0;
+}
+
 void Events::note_firing(std::size_t i, const State& state) {
   const double time = state.time();
   Guard& guard = guards_[i];
   History& history = history_[i];
-  guard.slack = std::max(guard.slack, std::isfinite(guard.gap) ? std::abs(guard.gap) : 0);
+  // Whatever is left of the gap counts as being on the surface.
+  const double left = guards_.side(state.q.values(), i) * guard.gap;
+  guard.slack = std::max({guard.slack, left, std::min(-left, guard.tolerance)});
   if (history.at_this_instant++ > 0) return;
+
   const double interval = time - history.last_time;
   const auto& scanned = functions_.equations.scanned_guards;
   const bool timed = !std::binary_search(scanned.begin(), scanned.end(), i);
+  const bool watcher = guards_.is_watcher(i);
+  if (!timed && !watcher) warn_if_uncertain(i, state);
   const bool flickers = !timed && std::isfinite(interval) &&
                         guard.peak <= guard.tolerance + 4 * guard.band + 4 * guard.hysteresis;
   const bool hurried = timed ? interval <= 8 * time_rounding(time, setup_.start)
                              : flickers && interval < 1e-5 * (setup_.stop - setup_.start);
-  history.streak = hurried ? history.streak + 1 : 0;
-  guard.hysteresis = flickers && !consequence_.of_flipping(point_of(state), i, false)
-                         ? std::clamp(2 * guard.hysteresis, guard.tolerance, 16 * guard.tolerance)
-                         : 0;
-  history.last_time = time;
+  guard.hysteresis = flickers ? guard.hysteresis : 0;
+  if (flickers) calm(i, state);
   guard.peak = 0;
   guard.skim = Guard::Skim::none;
-  if (history.streak >= longest_streak) {
-    throw NumericalError(
-        history.stuck
-            ? fmt::format("at time {:.10g}, {} chatters: each side pushes the state back to the "
-                          "other; add hysteresis or a sticking mode, or smooth the switch",
-                          time, guards_.describe(i))
-            : fmt::format("at time {:.10g}, {} switches ever faster without end (Zeno behaviour); "
-                          "give the model a resting mode, or stop before then",
-                          time, guards_.describe(i)));
+  history.streak = hurried && !watcher ? history.streak + 1 : 0;
+  history.last_time = time;
+  const bool stuck = std::exchange(history.stuck, false);
+  const bool was_pinned = guard.pinned();
+  guard.pinned_at = infinity;
+  if (history.streak < longest_streak) return;
+  if (stuck) {
+    throw NumericalError(fmt::format(
+        "at time {:.10g}, {} chatters: each side pushes the state back to the other; add "
+        "hysteresis or a sticking mode, or smooth the switch",
+        time, guards_.describe(i)));
   }
-  history.stuck = false;
+  if (timed || was_pinned) throw guards_.zeno(i, time);
+  // Many models rest once a bounce no longer clears the surface. The scanner tells if this one
+  // does.
+  guard.pinned_at = time;
+  guard.hysteresis = most_hysteresis * guard.tolerance;
 }
 
-void Events::run_rounds(State& state, std::optional<std::size_t> crossed, bool new_inputs) {
+// Such a relation does not switch, but would under the least change of a parameter to one side.
+void Events::doubt_near_starts(const State& state) {
+  for (std::size_t i = 0; i < guards_.size(); ++i) {
+    const Guard& guard = guards_[i];
+    if (guards_.is_watcher(i) || history_[i].at_this_instant > 0 ||
+        std::abs(guard.gap) > guard.band || !trigger_.moves(state, i) ||
+        !consequence_.to_rates_alone(point_of(state), i)) {
+      continue;
+    }
+    journal_->doubts.push_back(fmt::format(
+        "{} starts exactly on the point of switching, and the parameters move it, so the gradient "
+        "holds only on the side where it does not switch; move them off that point",
+        guards_.describe(i)));
+  }
+}
+
+void Events::doubt_leap(std::size_t i, double time) {
+  if (!differentiating_ || !functions_.equations.moving_relations[i] ||
+      std::exchange(history_[i].warned, true)) {
+    return;
+  }
+  journal_->doubts.push_back(fmt::format(
+      "at time {:.10g}, a side of {} jumps past the other, so the gradient may miss how the "
+      "parameters move that switch; write the relation with sides that are continuous",
+      time, guards_.describe(i)));
+}
+
+void Events::run_rounds(State& state, std::optional<Firing> crossed, bool new_inputs) {
   for (History& history : history_) history.at_this_instant = 0;
+  std::optional<std::size_t> forced;
+  if (crossed) forced = crossed->guard;
+  const bool leapt = crossed && crossed->leapt;
+  if (crossed) guards_[crossed->guard].curvature = crossed->curvature;
+  if (leapt) doubt_leap(crossed->guard, state.time());
+
   while (!ended_) {
     guards_.survey(point_of(state));
-    find_causes(state, crossed);
+    find_causes(state, forced);
+    if (leapt && !forced) std::erase(causes_, crossed->guard);
+    forced.reset();
     if (causes_.empty() && !new_inputs) break;
     for (const std::size_t i : causes_) note_firing(i, state);
-    trigger_.fire(state, causes_, new_inputs, *journal_);
-    crossed.reset();
+    std::erase_if(causes_, [&](std::size_t i) {
+      double& truth = state.q[functions_.equations.first_relation + i];
+      if (guards_.is_watcher(i)) truth = 1 - truth;
+      return guards_.is_watcher(i);
+    });
+    if (!causes_.empty() || new_inputs) trigger_.fire(state, causes_, new_inputs, *journal_);
     new_inputs = false;
   }
   for (std::size_t i = 0; i < guards_.size(); ++i) {
     Guard& guard = guards_[i];
     const double distance = guards_.side(state.q.values(), i) * guard.gap;
     const bool resting = distance <= guard.band + guard.slack + guard.resolution();
-    if (guard.peak > 100 * guard.tolerance && distance > guard.hysteresis) guard.hysteresis = 0;
+    guard.curvature = infinity;
     guard.slack = resting ? std::max(0.0, -distance - guard.hysteresis) + guard.resolution() : 0;
   }
+  if (leapt) guards_[crossed->guard] = {};  // At a pole a survey says nothing of use.
+  find_next_deadline(state);
+}
 
+void Events::find_next_deadline(const State& state) {
   const std::vector<std::size_t>& timed = functions_.equations.timed_guards;
   if (timed.empty()) return;
   functions_.value(Map::deadlines, point_of(state), values_.data());
@@ -184,7 +266,7 @@ void Events::announce(const Jump& jump, std::span<const std::size_t> flips) {
   std::optional<std::size_t> cause;
   if (!flips.empty()) cause = flips[0];
   for (std::size_t i = 0; i < guards_.size() && !jump.starts; ++i) {
-    if (!changed(equations.first_relation + i)) continue;
+    if (!changed(equations.first_relation + i) || guards_.is_watcher(i)) continue;
     visible = visible || equations.visible_relations[i];
     if (!cause) cause = i;
   }
@@ -233,14 +315,20 @@ void Events::reverse(march::Record& record, State& state, Costate& costate) {
 
 void Events::save(march::Record& snapshot) const {
   guards_.save(snapshot);
-  for (const History& history : history_) snapshot.push(history.last_time);
+  for (const History& history : history_) {
+    snapshot.push(history.last_time);
+    snapshot.push(history.streak);
+  }
   snapshot.push(std::array{next_input_, next_deadline_});
 }
 
 void Events::restore(march::Record& snapshot) {
   next_deadline_ = snapshot.pop();
   next_input_ = snapshot.pop();
-  for (std::size_t i = history_.size(); i-- > 0;) history_[i] = {.last_time = snapshot.pop()};
+  for (std::size_t i = history_.size(); i-- > 0;) {
+    const auto saved = snapshot.pop_view(2);
+    history_[i] = {.last_time = saved[0], .streak = static_cast<int>(saved[1])};
+  }
   guards_.restore(snapshot);
   ended_ = false;
 }

@@ -17,8 +17,10 @@ class Events {
   void start(State& state, bool differentiating, march::Journal& journal, march::Record* record);
   /// Settles an instant at which `crossed` has crossed, or `next_time` has come.
   /// `approach` is the state's derivative by the time of that instant, if not its rates.
-  void settle(State& state, std::optional<std::size_t> crossed, const Array* approach,
+  void settle(State& state, std::optional<Firing> crossed, const Array* approach,
               march::Journal& journal, march::Record* record);
+  /// Gives a guard that flickers within tolerance more hysteresis, or none if it decides anything.
+  void calm(std::size_t guard, const State& state);
   /// Takes back one `start` or `settle`.
   void reverse(march::Record& record, State& state, Costate& costate);
   /// Throws NumericalError, or warns, if an assertion fails at this state.
@@ -40,13 +42,18 @@ class Events {
     int at_this_instant = 0;
     int streak = 0;  // Of instants too close together to tell apart.
     bool stuck = false;
+    bool warned = false;
   };
 
   void open(const State& state, march::Journal& journal, march::Record* record);
-  void run_rounds(State& state, std::optional<std::size_t> crossed, bool new_inputs);
+  void run_rounds(State& state, std::optional<Firing> crossed, bool new_inputs);
+  void find_next_deadline(const State& state);
   void close(const State& state);
   void find_causes(const State& state, std::optional<std::size_t> crossed);
   void note_firing(std::size_t guard, const State& state);
+  void warn_if_uncertain(std::size_t guard, const State& state);
+  void doubt_near_starts(const State& state);
+  void doubt_leap(std::size_t guard, double time);
   void take(const Jump& jump, std::span<const std::size_t> flips);
   void announce(const Jump& jump, std::span<const std::size_t> flips);
   void violate(std::size_t assertion, double time, march::Journal& journal);
@@ -63,6 +70,7 @@ class Events {
   double next_input_ = infinity;
   double next_deadline_ = infinity;
   bool ended_ = false;
+  bool differentiating_ = false;
   std::vector<History> history_;
   std::vector<bool> warned_;  // Per assertion.
 

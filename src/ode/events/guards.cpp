@@ -10,7 +10,7 @@ namespace saltus::ode {
 namespace {
 
 // One pass gives the rate, the tolerance (twice, lest one cancel by chance) and the rounding.
-enum Lane : std::size_t { in_time, first_error, second_error, rounding, lane_count };
+enum Lane : std::size_t { in_time, first_error, second_error, rounded, lane_count };
 
 double finite_size(double value) { return std::isfinite(value) ? std::abs(value) : 0; }
 
@@ -32,6 +32,18 @@ std::string Guards::describe(std::size_t i) const {
   return fmt::format("'{}' ({})", relation.text, to_string(relation.where));
 }
 
+NumericalError Guards::zeno(std::size_t i, double time) const {
+  return NumericalError{fmt::format(
+      "at time {:.10g}, {} switches ever faster without end (Zeno behaviour); give the model a "
+      "resting mode, or stop before then",
+      time, describe(i))};
+}
+
+double Guards::rounding(std::size_t i) const {
+  return 4 * epsilon *
+         (finite_size(gaps_[size() + i]) + finite_size(changes_[i * lane_count + rounded]));
+}
+
 void Guards::reset() { std::fill(guards_.begin(), guards_.end(), Guard{}); }
 
 const double* Guards::gaps(const Point& at) {
@@ -48,7 +60,7 @@ void Guards::differentiate(const Point& at) {
     lanes[in_time] = rates_[i];
     lanes[first_error] = allowed * std::abs(mixed);
     lanes[second_error] = allowed * mixed * (i % 2 == 0 ? 1 : -0.7);
-    lanes[rounding] = at.x[i] * mixed;
+    lanes[rounded] = at.x[i] * mixed;
   }
   static constexpr std::array<double, lane_count> along_time = {1, 0, 0, 0};
   functions_.tangent(Map::guards, at,
@@ -69,9 +81,11 @@ void Guards::survey(const Point& at) {
     Guard& guard = guards_[i];
     guard.gap = gaps_[i];
     guard.rate = lanes[in_time];
-    guard.noise = 4 * epsilon * (finite_size(gaps_[size() + i]) + finite_size(lanes[rounding]));
+    guard.noise = rounding(i);
     guard.tolerance = std::max(
         {finite_size(lanes[first_error]), finite_size(lanes[second_error]), 4 * guard.noise});
+    // A concentration that decays to 0 must not fail its assertion by the integration's error.
+    if (functions_.equations.asserted_relations[i]) guard.hysteresis = 2 * guard.tolerance;
     guard.band = guard.noise + finite_size(guard.rate) * time_rounding(at.time, start_);
   }
 }
@@ -79,19 +93,20 @@ void Guards::survey(const Point& at) {
 void Guards::save(march::Record& snapshot) const {
   for (const Guard& guard : guards_) {
     snapshot.push(std::array{guard.tolerance, guard.noise, guard.band, guard.slack,
-                             guard.hysteresis, guard.peak});
+                             guard.hysteresis, guard.peak, guard.pinned_at});
   }
 }
 
 void Guards::restore(march::Record& snapshot) {
   for (std::size_t i = size(); i-- > 0;) {
-    const auto saved = snapshot.pop_view(6);
+    const auto saved = snapshot.pop_view(7);
     guards_[i] = {.tolerance = saved[0],
                   .noise = saved[1],
                   .band = saved[2],
                   .slack = saved[3],
                   .hysteresis = saved[4],
-                  .peak = saved[5]};
+                  .peak = saved[5],
+                  .pinned_at = saved[6]};
   }
 }
 

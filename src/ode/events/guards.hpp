@@ -24,8 +24,20 @@ struct Guard {
   /// Whether it has since come back to within tolerance, and if so, whether firing would matter.
   enum class Skim { none, harmless, telling } skim = Skim::none;
 
+  /// When its endless switching was cut short, to see whether the model then comes to rest.
+  double pinned_at = infinity;
+
+  double curvature = infinity;  ///< That of its Firing, while that is being settled.
+
+  bool pinned() const { return pinned_at != infinity; }
   /// Changes below this mean nothing, even where the states are exactly 0.
   double resolution() const { return noise + 1e-8 * tolerance; }
+};
+
+struct Firing {
+  std::size_t guard = 0;
+  bool leapt = false;           ///< The guard is discontinuous here, and passed over its surface.
+  double curvature = infinity;  ///< The gap's second derivative, if it is known.
 };
 
 class Guards {
@@ -37,6 +49,21 @@ class Guards {
   const Guard& operator[](std::size_t i) const { return guards_[i]; }
   /// The sign that the gap has while relation i keeps its truth.
   double side(const double* q, std::size_t i) const { return q[first_relation_ + i] != 0 ? 1 : -1; }
+  /// How far a gap is from firing its relation. It is negative once it has crossed.
+  double distance(const double* q, std::size_t i, double gap) const {
+    const double sign = side(q, i);
+    const double distance = sign * gap + guards_[i].slack + guards_[i].hysteresis;
+    // A gap that comes to rest at 0, as max(a, 0) does, has crossed if equality says so.
+    // So has one that turns undefined, since no relation holds then.
+    const bool crossed = (distance == 0 && (sign > 0) == functions_.system.relations[i].strict) ||
+                         (std::isnan(gap) && sign > 0);
+    return crossed ? -std::numeric_limits<double>::min() : distance;
+  }
+  bool is_watcher(std::size_t i) const {
+    return functions_.system.relations[i].role != System::Relation::Role::event;
+  }
+  /// The failure of a relation that switches ever faster.
+  NumericalError zeno(std::size_t i, double time) const;
   /// Its text and place, for messages.
   std::string describe(std::size_t i) const;
 
@@ -47,6 +74,8 @@ class Guards {
   std::pair<double, double> gap_and_rate(const Point& at, std::size_t i);
   /// Updates what each Guard says about this point.
   void survey(const Point& at);
+  /// Of one gap, at the point of the last `survey` or `gap_and_rate`.
+  double rounding(std::size_t i) const;
   /// dx/dt at the point of the last `survey` or `gap_and_rate`.
   const Array& rates() const { return rates_; }
 

@@ -12,12 +12,17 @@ HiddenJumps::HiddenJumps(Functions& functions)
       after_(before_.size()),
       x_(functions.states) {}
 
-void HiddenJumps::inspect(const State& from, double step, Method& method, march::Journal& journal) {
-  const double* const q = from.q.values();
+bool HiddenJumps::switches(const State& from, double step, const Method& method) {
+  if (before_.empty()) return false;
   functions_.value(Map::switches, point_of(from), before_.data());
-  functions_.value(Map::switches, {from.time() + step, method.end().values(), q}, after_.data());
-  if (before_ == after_) return;
+  functions_.value(Map::switches, {from.time() + step, method.end().values(), from.q.values()},
+                   after_.data());
+  return before_ != after_;
+}
 
+void HiddenJumps::inspect(const State& from, double step, Method& method, march::Journal& journal) {
+  if (!switches(from, step, method)) return;
+  const double* const q = from.q.values();
   const auto at = [&](double fraction) -> Point {
     method.interpolate(fraction, q, x_.data());
     return {from.time() + fraction * step, x_.data(), q};

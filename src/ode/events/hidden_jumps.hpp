@@ -12,6 +12,8 @@ class HiddenJumps {
 
   void reset() { watching_ = !before_.empty(); }
   bool watching() const { return watching_; }
+  /// Whether something in noEvent() switches during the method's last attempt.
+  bool switches(const State& from, double step, const Method& method);
   /// Looks at the method's last attempt, and adds a doubt at the first jump.
   void inspect(const State& from, double step, Method& method, march::Journal& journal);
 

@@ -13,6 +13,7 @@ namespace {
 constexpr double root_half = std::numbers::sqrt2 / 2;
 constexpr Scanner::Samples node_fractions = {0, (1 - root_half) / 2, 0.5, (1 + root_half) / 2, 1};
 constexpr int most_windows = 2000;
+constexpr int scans_per_survey = 3;
 constexpr double away = 100;  // In tolerances: clearly off the surface.
 
 // Whether the samples tell the whole story: any crossing shows as a change of sign among them.
@@ -59,7 +60,8 @@ Scanner::Scanner(Functions& functions, Guards& guards, Consequence& consequence,
       start_(start),
       x_(functions.states),
       distances_(scanned_.size()),
-      noise_(scanned_.size()) {}
+      noise_(scanned_.size()),
+      passing_(scanned_.size()) {}
 
 Point Scanner::point_at(double offset) {
   const double* x = offset == 0 ? from_->x.values() : method_->end().values();
@@ -71,15 +73,14 @@ Point Scanner::point_at(double offset) {
 }
 
 double Scanner::distance(const double* gaps, std::size_t guard) const {
-  return guards_.side(from_->q.values(), guard) * gaps[guard] + guards_[guard].slack +
-         guards_[guard].hysteresis;
+  return guards_.distance(from_->q.values(), guard, gaps[guard]);
 }
 
 void Scanner::sample(double offset, std::size_t node) {
   const double* const gaps = gaps_at(offset);
   for (std::size_t k = 0; k < scanned_.size(); ++k) {
     const std::size_t guard = scanned_[k];
-    distances_[k][node] = distance(gaps, guard);
+    distances_[k][node] = passing_[k] != 0 ? 1 : distance(gaps, guard);
     if (node != 0) continue;
     const double size = gaps[guards_.size() + guard];
     noise_[k] = guards_[guard].resolution() + 0.1 * guards_[guard].hysteresis +
@@ -87,10 +88,37 @@ void Scanner::sample(double offset, std::size_t node) {
   }
 }
 
+// Returns one of the watchers that it lets pass.
+std::optional<std::size_t> Scanner::let_pass(bool wary) {
+  using Role = System::Relation::Role;
+  std::fill(passing_.begin(), passing_.end(), 0);
+  std::optional<std::size_t> any;
+  const double* gaps = nullptr;
+  for (std::size_t k = 0; k < scanned_.size(); ++k) {
+    const std::size_t i = scanned_[k];
+    const Role role = functions_.system.relations[i].role;
+    if (role == Role::event || (role == Role::kink && !wary)) continue;
+    if (gaps == nullptr) gaps = gaps_at(step_);
+    if (!(distance(gaps, i) < 0)) continue;
+    if (role == Role::pole) {
+      // A pole is approached by stages, so that error control sees whatever holds the state off it.
+      const double left = distance(gaps_at(0), i);
+      gaps = gaps_at(step_);
+      const double time_left = step_ * left / (left - distance(gaps, i));
+      if (left > 2 * guards_[i].resolution() &&
+          time_left > 1e3 * time_rounding(from_->time(), start_))
+        continue;
+    }
+    passing_[k] = 1;
+    any = i;
+  }
+  return any;
+}
+
 bool Scanner::settles_all() const {
   for (std::size_t k = 0; k < scanned_.size(); ++k) {
     const Guard& guard = guards_[scanned_[k]];
-    const bool watched = guard.peak > away * guard.tolerance;
+    const bool watched = guard.peak > away * guard.tolerance && !guards_.is_watcher(scanned_[k]);
     if (!is_settled(distances_[k], noise_[k], watched ? guard.tolerance / 2 : 0)) return false;
   }
   return true;
@@ -104,7 +132,8 @@ double Scanner::find_root(std::size_t guard, double low, double at_low, double h
   int kept = 0;
   for (int iteration = 1; iteration <= 200 && high - low > finest; ++iteration) {
     double middle = low + (high - low) * (at_low / (at_low - at_high));
-    if (std::isnan(middle) || (iteration % 4 == 0 && high - low > 0.5 * width_to_beat)) {
+    if (std::isnan(middle) || at_high >= -std::numeric_limits<double>::min() ||
+        (iteration % 4 == 0 && high - low > 0.5 * width_to_beat)) {
       middle = 0.5 * (low + high);
     }
     if (iteration % 4 == 0) width_to_beat = high - low;
@@ -128,9 +157,11 @@ double Scanner::find_root(std::size_t guard, double low, double at_low, double h
 std::optional<Crossing> Scanner::first_crossing(const Samples& offsets) {
   for (std::size_t node = 1; node < nodes; ++node) {
     std::optional<Crossing> first;
-    for (std::size_t k = 0; k < scanned_.size(); ++k) {
+    // Relations go after watchers: they win a tie, and are looked at wherever a watcher stops.
+    for (std::size_t k = scanned_.size(); k-- > 0;) {
       const Samples& s = distances_[k];
-      if (!(s[node] < 0)) continue;
+      const bool prompted = first && guards_.is_watcher(*first->guard);
+      if (passing_[k] != 0 || !(prompted || s[node] < 0)) continue;
       const double high = first ? first->offset : offsets[node];
       const double at_high = first ? distance(gaps_at(high), scanned_[k]) : s[node];
       if (!(at_high < 0)) continue;
@@ -144,17 +175,21 @@ std::optional<Crossing> Scanner::first_crossing(const Samples& offsets) {
 
 void Scanner::watch(const Samples& offsets, double until, march::Journal& journal) {
   for (std::size_t k = 0; k < scanned_.size(); ++k) {
+    if (passing_[k] != 0) continue;
     Guard& guard = guards_[scanned_[k]];
     const double far = away * guard.tolerance;
     for (std::size_t node = 1; node < nodes && offsets[node] <= until; ++node) {
       const double here = distances_[k][node] - guard.hysteresis;
       guard.peak = std::max(guard.peak, here);
       if (guard.skim == Guard::Skim::none && here < guard.tolerance && guard.peak > far &&
-          !warned_) {
+          !warned_ && !guards_.is_watcher(scanned_[k])) {
         const bool telling = consequence_.of_flipping(point_at(offsets[node]), scanned_[k], true);
         guard.skim = telling ? Guard::Skim::telling : Guard::Skim::harmless;
       }
-      if (!(here > far)) continue;
+      if (!(here > far + guard.slack)) continue;
+      if (guard.pinned()) throw guards_.zeno(scanned_[k], guard.pinned_at);
+      guard.slack = 0;
+      if (!functions_.equations.asserted_relations[scanned_[k]]) guard.hysteresis = 0;
       if (std::exchange(guard.skim, Guard::Skim::none) != Guard::Skim::telling || warned_) continue;
       warned_ = true;
       journal.warnings.push_back(fmt::format(
@@ -165,13 +200,22 @@ void Scanner::watch(const Samples& offsets, double until, march::Journal& journa
   }
 }
 
-std::optional<Crossing> Scanner::scan(const State& from, double step, Method& method,
+std::optional<Crossing> Scanner::scan(const State& from, double step, Method& method, bool wary,
                                       march::Journal& journal) {
   from_ = &from;
   method_ = &method;
   step_ = step;
+  if (functions_.equations.only_poles_scanned) {
+    // Many models divide, so divisors are scanned only once the step's ends show a change of sign.
+    const double* const gaps = gaps_at(step);
+    const auto crossed = [&](std::size_t guard) { return distance(gaps, guard) < 0; };
+    if (std::none_of(scanned_.begin(), scanned_.end(), crossed)) return std::nullopt;
+  }
+  scans_ = (scans_ + 1) % scans_per_survey;
+  if (scans_ == 0) guards_.survey(point_of(from));
   const double narrowest = std::max(time_rounding(from.time(), start_), 16 * epsilon * step);
   if (window_ == 0) window_ = functions_.options.step ? 1e-3 * step : step;
+  const std::optional<std::size_t> passed = let_pass(wary);
   double begin = 0;
   sample(0, 0);
   for (int count = 0; count < most_windows || begin == 0; ++count) {
@@ -189,7 +233,13 @@ std::optional<Crossing> Scanner::scan(const State& from, double step, Method& me
     window_ = std::max(window_, 2.5 * (end - begin));
     const std::optional<Crossing> crossing = first_crossing(offsets);
     watch(offsets, crossing ? crossing->offset : end, journal);
-    if (crossing || end == step) return crossing;
+    if (crossing &&
+        functions_.system.relations[*crossing->guard].role == System::Relation::Role::pole &&
+        distance(gaps_at(step), *crossing->guard) < 0) {
+      return Crossing{crossing->offset, crossing->guard, true};
+    }
+    if (crossing) return crossing;
+    if (end == step) return passed ? std::optional(Crossing{step, passed}) : std::nullopt;
     begin = end;
     sample(begin, 0);
   }

@@ -20,6 +20,7 @@ struct Crossing {
   double offset = 0;  ///< From the start of the step.
   /// Absent if the scan ran out of effort here; the step must then end here all the same.
   std::optional<std::size_t> guard;
+  bool is_pole = false;  ///< The step is to end short of it.
 };
 
 class Scanner {
@@ -29,14 +30,22 @@ class Scanner {
   bool needed() const { return !scanned_.empty(); }
   void reset() {
     window_ = 0;
+    scans_ = 0;
     warned_ = false;
   }
   /// Scans the method's last attempt. Warns of guards that touch zero without crossing.
-  std::optional<Crossing> scan(const State& from, double step, Method& method,
+  /// If `wary`, error control has found something here, so a kink need not end the step.
+  std::optional<Crossing> scan(const State& from, double step, Method& method, bool wary,
                                march::Journal& journal);
 
-  void save(march::Record& snapshot) const { snapshot.push(window_); }
-  void restore(march::Record& snapshot) { window_ = snapshot.pop(); }
+  void save(march::Record& snapshot) const {
+    snapshot.push(window_);
+    snapshot.push(scans_);
+  }
+  void restore(march::Record& snapshot) {
+    scans_ = static_cast<int>(snapshot.pop());
+    window_ = snapshot.pop();
+  }
 
   static constexpr std::size_t nodes = 5;
   using Samples = std::array<double, nodes>;
@@ -46,6 +55,7 @@ class Scanner {
   const double* gaps_at(double offset) { return guards_.gaps(point_at(offset)); }
   double distance(const double* gaps, std::size_t guard) const;
   void sample(double offset, std::size_t node);
+  std::optional<std::size_t> let_pass(bool wary);
   bool settles_all() const;
   std::optional<Crossing> first_crossing(const Samples& offsets);
   double find_root(std::size_t guard, double low, double at_low, double high, double at_high);
@@ -57,6 +67,7 @@ class Scanner {
   const std::vector<std::size_t>& scanned_;
   double start_;
   double window_ = 0;
+  int scans_ = 0;  // Since the guards' tolerances were last brought up to date.
   bool warned_ = false;
 
   const State* from_ = nullptr;
@@ -65,6 +76,7 @@ class Scanner {
   Array x_;
   std::vector<Samples> distances_;  // Per scanned guard; negative once it has crossed.
   std::vector<double> noise_;
+  std::vector<char> passing_;  // Watchers that cross in this step without ending it.
 };
 
 }  // namespace saltus::ode

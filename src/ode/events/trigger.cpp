@@ -113,8 +113,21 @@ void Trigger::form_groups(const State& state, std::span<const std::size_t> cause
                        changes_.data());
   }
   for (const std::size_t i : causes) {
-    group_at(probing && changes_[i] != 0 ? -changes_[i] / guards_[i].rate : 0).causes.push_back(i);
+    // A guard that is flat here says nothing of how it moves, which then counts as grazing.
+    const bool flat = guards_[i].rate == 0 && functions_.equations.moving_relations[i] &&
+                      state.time() > setup_.start;
+    const double shift = !probing           ? 0
+                         : flat             ? infinity
+                         : changes_[i] != 0 ? -changes_[i] / guards_[i].rate
+                                            : 0;
+    group_at(shift).causes.push_back(i);
   }
+}
+
+bool Trigger::moves(const State& state, std::size_t guard) {
+  functions_.tangent(Map::guards, point_of(state), direction_of(probe_, 0), values_.data(),
+                     changes_.data());
+  return changes_[guard] != 0;
 }
 
 // Whether the guard's rate changes much within the time by which the crossing is uncertain.
@@ -123,6 +136,7 @@ bool Trigger::grazes(const State& state, std::size_t guard) {
   const double uncertain = guards_[guard].tolerance / std::abs(rate);
   const double limit = std::max(1e-3, std::sqrt(functions_.tolerance.relative));
   if (!(uncertain < 10 * limit * (setup_.stop - setup_.start))) return true;
+  if (std::abs(guards_[guard].curvature) * uncertain < 0.5 * limit * std::abs(rate)) return false;
   for (std::size_t i = 0; i < functions_.states; ++i) {
     values_[i] = state.x[i] - uncertain * jump_.rates_before[i];
   }
@@ -173,8 +187,12 @@ bool Trigger::make_jump(State& state, const Group& group, bool surveyed) {
   jump_.rates_after.resize(functions_.states);
   functions_.value(Map::rates, point_of(state), jump_.rates_after.data());
   if (grazing_) {
-    grazing_ = matters(state, 1e-3 * (setup_.stop - setup_.start));
-    if (!grazing_ || !std::isnormal(jump_.guard_rate)) jump_.cause.reset();
+    // Where nothing jumps, a huge shift in time would only add and subtract rounding errors.
+    const double ample = 1e-3 * (setup_.stop - setup_.start);
+    const bool jumps = matters(state, ample);
+    const double uncertain = guards_[flips_[0]].tolerance / std::abs(jump_.guard_rate);
+    grazing_ = jumps && matters(state, std::min(ample, 1e-2 * uncertain));
+    if (!jumps || !std::isnormal(jump_.guard_rate)) jump_.cause.reset();
   }
   return true;
 }

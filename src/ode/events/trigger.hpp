@@ -29,6 +29,9 @@ class Trigger {
   /// The guards must have been surveyed at this state.
   void fire(State& state, std::span<const std::size_t> causes, bool new_inputs,
             march::Journal& journal);
+  /// Just after the start: whether the free parameters change a guard there.
+  bool moves(const State& state, std::size_t guard);
+
   /// x and q around the jumps of this instant that free parameters move; empty if there are none.
   struct Edge {
     std::vector<double> before;

@@ -58,8 +58,11 @@ double lane_norm(const double* error, const Carried& from, const Carried& to,
   typename Packed<Width>::type sums{};
   for (std::size_t i = 0; i < from.size(); ++i) {
     const auto tangent = pack_at<Width>(tangents + i * Width);
-    const auto allowed = step_tolerance(tolerance, i, from[i], to[i]) +
-                         tolerance.relative * (tangent < 0 ? -tangent : tangent);
+    const auto size = tangent < 0 ? -tangent : tangent;
+    const double own = step_tolerance(tolerance, i, from[i], to[i]);
+    const auto share = tolerance.relative * size;
+    const auto cap = Tolerance::tangent_cap * own + tolerance.beyond_cap() * size;
+    const auto allowed = own + (share < cap ? share : cap);
     const auto ratio = pack_at<Width>(error + i * Width) / allowed;
     sums += ratio * ratio;
   }

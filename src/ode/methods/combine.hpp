@@ -34,13 +34,6 @@ double value_norm(const double* error, const Carried& from, const Carried& to,
 double tangent_norm(const double* error, const Carried& from, const Carried& to, std::size_t block,
                     std::size_t width, const Tolerance& tolerance);
 
-inline bool all_finite(const double* numbers, std::size_t count) {
-  for (std::size_t i = 0; i < count; ++i) {
-    if (!std::isfinite(numbers[i])) return false;
-  }
-  return true;
-}
-
 /// The larger of two sums of squares, or NaN if either is. As integers they keep their order, with
 /// NaN above all, and compare without a branch that the processor would often mispredict.
 inline double worse(double a, double b) {

@@ -107,7 +107,10 @@ std::vector<expr::Buffer> fuse_step(Graph& graph, const Equations& equations,
   if (!tangents) return buffers;
 
   for (std::size_t i = 0; i < x.size(); ++i) {
-    allowed[i] = widen(allowed[i], tolerance.relative, late_tangents[i]);
+    const Expr cap = graph.mul(graph.constant(Tolerance::tangent_cap), allowed[i]);
+    allowed[i] =
+        graph.add(allowed[i], graph.apply(Op::min, widen({}, tolerance.relative, late_tangents[i]),
+                                          widen(cap, tolerance.beyond_cap(), late_tangents[i])));
   }
   buffers.insert(
       buffers.end(),

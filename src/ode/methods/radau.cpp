@@ -45,10 +45,23 @@ class Radau final : public Method {
       basis_scale_[i] = 1 / product;
       defect_.push_back({i, -slope / product});
     }
+    // Halfway through the widest gap between stages.
+    for (std::size_t k = 0; k + 1 < stages_ && k <= (stages_ - 1) / 2; ++k)
+      between_ = 0.5 * (c_[k] + c_[k + 1]);
+    for (const Term& term : basis(between_)) {
+      double logarithmic = 1 / between_;
+      for (std::size_t j = 0; j < stages_; ++j)
+        logarithmic += j == term.row ? 0 : 1 / (between_ - c_[j]);
+      between_values_.push_back(term);
+      between_slopes_.push_back({term.row, term.weight * logarithmic});
+    }
     // The estimate has order s and the result order 2s - 1, so the estimate may be looser.
     const double rtol = functions.tolerance.relative;
     const double looser = std::max(1.0, 0.1 * std::pow(rtol, (s + 1) / (2 * s)) / rtol);
     error_scale_ = 1 / (looser * looser * static_cast<double>(n_));
+    // Guards are decided on the interpolant; a trace can do with a digit less.
+    interpolant_scale_ =
+        functions.equations.only_poles_scanned ? 1 / std::min(looser * looser, 100.0) : 1;
   }
 
   void restart() override {
@@ -76,6 +89,12 @@ class Radau final : public Method {
     result.value_error =
         error_scale_ * value_norm(error_.data(), from.x, end_, functions_.tolerance);
 
+    combine(rate_.data(), start_.data(), 1, between_values_, increments_.data(), n_);
+    combine(error_.data(), nullptr, 1 / step, between_slopes_, increments_.data(), n_);
+    const Point between{base.time + between_ * step, rate_.data(), base.q};
+    result.value_error =
+        worse(result.value_error,
+              interpolant_scale_ * solver_.defect(between, error_.data(), from.x, end_));
     if (lanes_.blocks > 0) result.tangent_error = carry_tangents(from);
     return result;
   }
@@ -160,7 +179,11 @@ class Radau final : public Method {
   std::array<double, most_stages> basis_scale_{};
   std::array<Term, most_stages> basis_{};
   Terms defect_;
+  double between_ = 0.5;
+  Terms between_values_;
+  Terms between_slopes_;
   double error_scale_ = 0;
+  double interpolant_scale_ = 0;
 
   double step_ = 0;
   double previous_step_ = 0;  // 0 if there is none to continue.

@@ -28,6 +28,10 @@ StageSolver::StageSolver(StageTable table, Functions& functions)
       work_(states_.size()),
       weights_(n_) {
   const auto& pattern = functions.program.jacobian_pattern();
+  stage_jacobians_.resize(table_.stages * entries_);
+  for (std::size_t k = 0; k < entries_; ++k) {
+    if (pattern[k].row == pattern[k].column) diagonal_.push_back(k);
+  }
   blocks_.emplace_back(std::vector{table_.real_eigenvalue}, 1, n_, pattern);
   for (const auto& [real, imaginary] : table_.eigenvalue_pairs) {
     blocks_.emplace_back(std::vector{real, -imaginary, imaginary, real}, 2, n_, pattern);
@@ -72,78 +76,125 @@ bool StageSolver::prepare(const Point& near, double step) {
   return std::abs(step - factored_step_) <= 1e-6 * step || factor_blocks(step);
 }
 
-// One Newton iteration. Leaves its correction in `rates_`, and returns its size in tolerances.
-double StageSolver::correct(double* increments) {
-  const std::size_t stages = table_.stages;
+void StageSolver::find_residual(const double* increments) {
   place_stages(increments);
-  for (std::size_t k = 0; k < stages; ++k) {
+  for (std::size_t k = 0; k < table_.stages; ++k) {
     functions_.value(Map::rates, stage(k), rates_.data() + k * n_);
   }
-  mix(rates_.data(), rates_.data(), -1 / step_, table_.inverse.data(), stages, increments, n_);
-  mix(work_.data(), nullptr, 1, table_.to_blocks.data(), stages, rates_.data(), n_);
-  for (std::size_t k = 0; k < blocks_.size(); ++k) {
-    blocks_[k].lu().solve(work_.data() + (k == 0 ? 0 : 2 * k - 1) * n_, 1);
-  }
-  mix(rates_.data(), nullptr, 1, table_.from_blocks.data(), stages, work_.data(), n_);
+  mix(rates_.data(), rates_.data(), -1 / step_, table_.inverse.data(), table_.stages, increments,
+      n_);
+}
+
+// Adds the correction in `rates_`, and returns its size in tolerances.
+double StageSolver::apply_correction(double* increments) {
   double sum = 0;
   for (std::size_t i = 0; i < n_; ++i) {
     double squares = 0;
-    for (std::size_t k = 0; k < stages; ++k) {
+    for (std::size_t k = 0; k < table_.stages; ++k) {
       increments[k * n_ + i] += rates_[k * n_ + i];
       squares += rates_[k * n_ + i] * rates_[k * n_ + i];
     }
     sum += squares * weights_[i];
   }
-  return std::sqrt(sum / static_cast<double>(stages * n_));
+  const double size = std::sqrt(sum / static_cast<double>(table_.stages * n_));
+  residual_ = size * functions_.tolerance.relative;
+  return size;
+}
+
+double StageSolver::correct(double* increments) {
+  find_residual(increments);
+  mix(work_.data(), nullptr, 1, table_.to_blocks.data(), table_.stages, rates_.data(), n_);
+  for (std::size_t k = 0; k < blocks_.size(); ++k) {
+    blocks_[k].lu().solve(work_.data() + (k == 0 ? 0 : 2 * k - 1) * n_, 1);
+  }
+  mix(rates_.data(), nullptr, 1, table_.from_blocks.data(), table_.stages, work_.data(), n_);
+  return apply_correction(increments);
+}
+
+void StageSolver::weigh(const double* increments) {
+  const double* const last = increments + (table_.stages - 1) * n_;
+  for (std::size_t i = 0; i < n_; ++i) {
+    const double allowed =
+        functions_.tolerance.at(i, std::abs(base_.x[i]) + 0.5 * std::abs(last[i]));
+    weights_[i] = 1 / (allowed * allowed);
+  }
+}
+
+bool StageSolver::iterate(double* increments, double goal) {
+  constexpr int most_iterations = 12;
+  const double noise = std::max(0.02, 32 * epsilon / functions_.tolerance.relative);
+  // A correction that follows a wild one looks like fast convergence, but proves nothing.
+  const double best_rate = functions_.options.step ? 0.3 : 1e-3;
+  double before = 0;
+  for (int iteration = 0; iteration < most_iterations; ++iteration) {
+    const double size = correct(increments);
+    if (size <= 0.01 * goal) return true;
+    if (!std::isfinite(size)) return false;
+    if (iteration > 0) {
+      const double rate = std::max(size / before, best_rate);
+      if (size > 0.05 * before) jacobian_serves_ = false;
+      if (rate < 1 && size * rate <= goal * (1 - rate)) return true;
+      if (rate > 0.5 && size <= noise) return true;
+      if (rate >= 1 && iteration >= 2) return false;
+    }
+    before = size;
+  }
+  return false;
+}
+
+bool StageSolver::iterate_exactly(double* increments, double goal, int most_iterations) {
+  const double noise = std::max(0.02, 32 * epsilon / functions_.tolerance.relative);
+  double before = infinity;
+  for (int iteration = 0; iteration < most_iterations; ++iteration) {
+    if (!linearise(base_, step_, increments)) return false;
+    weigh(increments);
+    find_residual(increments);
+    exact_->lu().solve(rates_.data(), 1);
+    const double size = apply_correction(increments);
+    if (size <= goal || (size <= noise && size > 0.5 * before)) return true;
+    before = size;
+  }
+  return false;
+}
+
+// A matrix far stiffer than the model is at some stage, as when a diode blocks there, shrinks every
+// correction and error estimate, so that any guess would pass.
+bool StageSolver::jacobian_is_too_stiff() {
+  const double slow = table_.real_eigenvalue / step_;
+  const auto stiffer_than = [&](const double* other) {
+    return std::any_of(diagonal_.begin(), diagonal_.end(), [&](std::size_t k) {
+      return std::abs(jacobian_[k]) > 4 * (slow + (other != nullptr ? std::abs(other[k]) : 0));
+    });
+  };
+  if (!stiffer_than(nullptr)) return false;
+  for (std::size_t k = 0; k < table_.stages; ++k) {
+    functions_.jacobian(stage(k), stage_jacobians_.data());
+    if (stiffer_than(stage_jacobians_.data())) return true;
+  }
+  return false;
 }
 
 bool StageSolver::solve(const Point& base, double step, double* increments) {
   base_ = base;
   step_ = step;
-  const Tolerance& tolerance = functions_.tolerance;
-  // A fixed step cannot shrink, so it gets fresh Jacobians and more iterations instead.
   const bool fixed = functions_.options.step.has_value();
-  const int most_iterations = fixed ? 50 : 12;
-  const double rounding = 4 * epsilon / tolerance.relative;
-  const double goal = std::max(fixed ? 1e-4 : 0.02, rounding);
-  const double* const last = increments + (table_.stages - 1) * n_;
-  const auto weigh = [&] {
-    for (std::size_t i = 0; i < n_; ++i) {
-      const double allowed = tolerance.at(i, std::abs(base.x[i]) + 0.5 * std::abs(last[i]));
-      weights_[i] = 1 / (allowed * allowed);
-    }
-  };
-  weigh();
-
-  double before = 0;
-  bool refreshed = false;
-  for (int iteration = 0; iteration < most_iterations; ++iteration) {
-    const double size = correct(increments);
-    if (!std::isfinite(size)) break;
-    residual_ = size * tolerance.relative;
-    const double rate = before > 0 ? size / before : 1;
-    if (before > 0 && rate > 0.05) jacobian_serves_ = false;
-    if (size <= std::max(0.01 * goal, rounding)) return true;
-    // A correction that follows a wild one looks like fast convergence, but proves nothing.
-    const double trusted = std::max(rate, fixed ? 0.3 : 1e-3);
-    if (trusted < 1 && size * trusted <= goal * (1 - trusted)) return true;
-    if (before > 0 && rate > 0.5 && size <= std::max(0.02, 8 * rounding)) return true;  // Noise.
-    const bool stale = !std::exchange(refreshed, fixed && before > 0 && rate > 0.1);
-    if (refreshed) {
-      if (stale && rate >= 1) {
-        for (std::size_t k = 0; k < rates_.size(); ++k) increments[k] -= rates_[k];
-      }
-      place_stages(increments);
-      update_jacobian(stage(table_.stages - 1));
-      if (!factor_blocks(step)) break;
-      weigh();
-    } else if (rate >= 1 && iteration >= 2) {
-      break;
-    }
-    before = size;
-  }
+  const double goal = std::max(fixed ? 1e-4 : 0.02, 4 * epsilon / functions_.tolerance.relative);
+  if (fixed) guess_.assign(increments, increments + states_.size());
+  weigh(increments);
+  if (iterate(increments, goal) && !jacobian_is_too_stiff()) return true;
   jacobian_serves_ = false;
-  return false;
+  if (!fixed) return false;
+  // A fixed step cannot shrink, so it gets Newton's method in full instead.
+  std::copy(guess_.begin(), guess_.end(), increments);
+  return iterate_exactly(increments, goal, 50);
+}
+
+double StageSolver::defect(const Point& at, double* slope, const Carried& from, const Carried& to) {
+  if (functions_.options.step) return 0;
+  functions_.value(Map::rates, at, rates_.data());
+  for (std::size_t i = 0; i < n_; ++i) slope[i] -= rates_[i];
+  filter(slope, 1);
+  return value_norm(slope, from, to, functions_.tolerance) / static_cast<double>(n_);
 }
 
 bool StageSolver::linearise(const Point& base, double step, const double* increments) {
@@ -151,7 +202,6 @@ bool StageSolver::linearise(const Point& base, double step, const double* increm
   step_ = step;
   if (!exact_) {
     exact_.emplace(table_.inverse, table_.stages, n_, functions_.program.jacobian_pattern());
-    stage_jacobians_.resize(table_.stages * entries_);
   }
   place_stages(increments);
   for (std::size_t k = 0; k < table_.stages; ++k) {

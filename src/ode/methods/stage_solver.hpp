@@ -49,6 +49,10 @@ class StageSolver {
   /// Multiplies by (real_eigenvalue / h - J)^-1, which damps an error estimate's stiff part.
   void filter(double* numbers, std::size_t width) { blocks_[0].lu().solve(numbers, width); }
 
+  /// The squared error, in tolerances, of an interpolant that passes `at` with the given `slope`.
+  /// A stiff state is right at the stages whatever the step, but not between them.
+  double defect(const Point& at, double* slope, const Carried& from, const Carried& to);
+
   /// Factors the exact matrix at a solution, for the two calls below.
   bool linearise(const Point& base, double step, const double* increments);
   /// The increments' tangents, as [stage][state][lane].
@@ -61,7 +65,13 @@ class StageSolver {
   void place_stages(const double* increments);
   void update_jacobian(const Point& at);
   bool factor_blocks(double step);
+  void find_residual(const double* increments);
+  double apply_correction(double* increments);
   double correct(double* increments);
+  void weigh(const double* increments);
+  bool iterate(double* increments, double goal);
+  bool iterate_exactly(double* increments, double goal, int most_iterations);
+  bool jacobian_is_too_stiff();
 
   const StageTable table_;
   Functions& functions_;
@@ -82,6 +92,8 @@ class StageSolver {
   Array rates_;
   Array work_;
   Array weights_;
+  Array guess_;
+  std::vector<std::size_t> diagonal_;  // Places in the Jacobian.
 };
 
 }  // namespace saltus::ode

@@ -64,6 +64,7 @@ class Trbdf2 final : public Method {
     finish(end_.values(), start.x, rows_.data(), step, 1);
     const auto count = static_cast<double>(n_);
     result.value_error = value_norm(work_.data(), from.x, end_, functions_.tolerance) / count;
+    result.value_error = worse(result.value_error, interpolant_error(from, step));
     if (lanes_.blocks > 0) result.tangent_error = carry_tangents(from, step) / count;
     return result;
   }
@@ -109,6 +110,14 @@ class Trbdf2 final : public Method {
     combine(end, start, 1, end_terms, rows, n_ * width);
     combine(work_.data(), nullptr, 1 / (d * step), error_terms, rows, n_ * width);
     solver_.filter(work_.data(), width);
+  }
+
+  // A parabola's slope halfway between two of its points is that of their chord.
+  double interpolant_error(const State& from, double step) {
+    interpolate(d, nullptr, base_.data());
+    for (std::size_t i = 0; i < n_; ++i) pull_[i] = (rows_[i] + rows_[n_ + i]) / (c[1] * step);
+    return solver_.defect({from.time() + d * step, base_.data(), from.q.values()}, pull_.data(),
+                          from.x, end_);
   }
 
   double carry_tangents(const State& from, double step) {

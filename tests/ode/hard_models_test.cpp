@@ -1,0 +1,212 @@
+// Everyday models on which a plain integrator gives a wrong number without a word, or none.
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numbers>
+
+#include "ode/harness.hpp"
+
+namespace saltus::test {
+namespace {
+
+using ode::Scheme;
+using std::numbers::pi;
+using testing::HasSubstr;
+
+// y = a t - 1 passes 0 at time 1 / a, and x integrates `rate`, at the default tolerance.
+Case sweep(const std::string& rate, double stop = 3) {
+  return {.declarations = "parameter Real a = 1; Real y(start = -1), x(start = 0);",
+          .equations = "der(y) = a; der(x) = " + rate + ";",
+          .stop = stop,
+          .free = {{"a", 1}},
+          .options = {}};
+}
+
+TEST(HardModels, ASteepSwitchKeepsItsShareOfTheGradient) {
+  for (const char* const rate : {"tanh(y / 1e-3)", "tanh(y / 1e-6)", "tanh(y / 1e-8)",
+                                 "max(-1, min(1, y / 1e-6))", "sign(y)"}) {
+    SCOPED_TRACE(rate);
+    expect_exact(sweep(rate), 1, {2}, 1e-6);
+  }
+}
+
+TEST(HardModels, AJumpInsideAFunctionIsFlagged) {
+  expect_doubt(sweep("y / abs(y)"), "jumps without an event");
+  expect_doubt(sweep("atan2(sin(y), cos(y))", 6), "jumps without an event");
+}
+
+TEST(HardModels, BriefPulsesAreFound) {
+  const double root_pi = std::sqrt(pi);
+  expect_exact(sweep("a * max(0, 1 - abs(time - 50.3) / 0.05)", 100), 0.05, {0.05});
+  expect_exact(sweep("a * exp(-((time - 50.3) / 0.01) ^ 2)", 100), 0.01 * root_pi,
+               {0.01 * root_pi});
+  expect_exact(sweep("if min(abs(y - 90), 1) < 0.01 then 1 else 0", 1000), 0.02, {-0.02});
+  expect_exact(sweep("if 1 / ((y - 90) ^ 2 + 9e-6) > 4e4 then 1 else 0", 1000), 0.008, {-0.008});
+}
+
+TEST(HardModels, AGuardThatComesToRestOnItsSurfaceFires) {
+  expect_exact(sweep("if max(-y, 0) > 0 then 1 else 0"), 1, {-1});
+  expect_exact(sweep("if min(y, 1) >= 1 then 1 else 0"), 1, {2});
+}
+
+TEST(HardModels, AGuardThatLeapsOverItsSurfaceFiresAndIsFlagged) {
+  for (const auto& [rate, value] :
+       {std::pair{"if tan(y + 1) > 1 then 1 else 0", 3 * pi / 4},
+        {"if atan2(sin(y + 1), cos(y + 1)) > 1 then 1 else 0", 2 * pi - 2},
+        {"if 1 / y > 1 then 1 else 0", 1.0}}) {
+    SCOPED_TRACE(rate);
+    EXPECT_NEAR(evaluate(sweep(rate, 10)).objective, value, 1e-9);
+    expect_doubt(sweep(rate, 10), "jumps past");
+  }
+  EXPECT_NEAR(evaluate(sweep("if sqrt(-y) > 0 then 1 else 0")).objective, 1, 1e-9);
+}
+
+TEST(HardModels, ABranchMayBeUndefinedPastItsGuard) {
+  expect_exact(sweep("if y < 0 then (-y) ^ 1.5 else 0"), 0.4, {-0.4}, 1e-7);
+  const double root = std::sqrt(2.0);
+  expect_exact(sweep("if y > 0 then sqrt(y) else 0"), 4 * root / 3, {5 * root / 3}, 1e-5);
+
+  const Evaluation tank = evaluate(Case{.declarations = "parameter Real k = 1; Real x(start = 1);",
+                                        .equations = "der(x) = if x > 0 then -k * sqrt(x) else 0;",
+                                        .stop = 5,
+                                        .free = {{"k", 1}},
+                                        .final = "",
+                                        .integral = "x"},
+                                   Derivative::adjoint);
+  EXPECT_NEAR(tank.objective, 2.0 / 3, 1e-8);
+  EXPECT_NEAR(tank.gradient.at(0), -2.0 / 3, 1e-8);
+}
+
+TEST(HardModels, ARunawayFiresTheGuardThatResetsIt) {
+  // x = -ln(1 - t) reaches 34 within rounding of time 1.
+  const auto events =
+      evaluate(Case{.declarations = "Real x(start = 0);",
+                    .equations = "der(x) = exp(x); when x > 34 then reinit(x, 0); end when;",
+                    .stop = 2.5})
+          .runs[0]
+          .events;
+  ASSERT_EQ(events.size(), 2);
+  EXPECT_NEAR(events[1].time, 2, 1e-8);
+}
+
+TEST(HardModels, ASubstrateDoesNotRunThroughItsPole) {
+  for (const auto& [half_speed, rtol] : {std::pair{1e-6, 1e-4}, {1e-9, 1e-8}}) {
+    expect_exact(
+        {.declarations = "parameter Real v = 1; Real s(start = 1), x(start = 0);",
+         .equations = fmt::format("der(s) = -v * s / ({} + s); der(x) = -der(s);", half_speed),
+         .stop = 3,
+         .free = {{"v", 1}},
+         .options = {.rtol = rtol, .atol = rtol / 100}},
+        1, {0}, 10 * rtol);
+  }
+  expect_consistent(sweep("sin(y) / y", 3.1), 1e-7);
+}
+
+TEST(HardModels, TinyStatesAreResolvedOrWarnedOf) {
+  Case c{.declarations = "Real x(start = 1e-12), v(start = 0);",
+         .equations = "der(x) = v; der(v) = -1e4 * x;",
+         .final = "1e12 * x",
+         .options = {}};
+  expect_exact(c, std::cos(100.0), {}, 1e-6);
+  c.declarations = "Real x(start = 0), v(start = 0);";
+  c.equations = "der(x) = v; der(v) = 1e-9 - 1e4 * x;";
+  EXPECT_THAT(evaluate(c).warnings, mentions("nominal"));
+}
+
+TEST(HardModels, AFastLagIsRightBetweenItsSteps) {
+  for (const Scheme scheme : {Scheme::automatic, Scheme::radau5, Scheme::trbdf2}) {
+    Case c{.declarations = "parameter Real c = 1; Real y(start = 0), x(start = 0);",
+           .equations = "der(y) = 1e6 * (sin(time) - y); der(x) = 0;",
+           .stop = 100 * pi,
+           .free = {{"c", 0.99}},
+           .options = {.scheme = scheme, .rtol = 1e-6, .atol = 1e-8}};
+    const march::Trace trace = evaluate(c, Derivative::none, true).runs[0].trace;
+    for (std::size_t row = 0; row < trace.time.size(); ++row) {
+      ASSERT_NEAR(trace.values[3 * row], std::sin(trace.time[row] - 1e-6), 3e-5);
+    }
+    c.equations = "der(y) = 1e6 * (sin(time) - y); der(x) = if y > c then 1 else 0;";
+    // So near the crest, an error in y is 50 times larger in the gradient.
+    expect_exact(c, 100 * std::acos(0.99), {-100 / std::sqrt(1 - 0.99 * 0.99)},
+                 2 * 50 * c.options.rtol);
+  }
+}
+
+TEST(HardModels, ARectifierConductsAtEveryPeak) {
+  for (const char* const current :
+       {"max(u - x, 0) / 1e-3", "(if u > x then (u - x) / 1e-3 else 0)"}) {
+    Case c{.declarations = "parameter Real load = 1; Real x(start = 0), u;",
+           .equations = fmt::format("u = 5 * sin(314.159 * time); der(x) = ({} - x / load) / 1e-4;",
+                                    current),
+           .stop = 0.2,
+           .free = {{"load", 1000}},
+           .options = {.scheme = Scheme::dop853, .rtol = 1e-10, .atol = 1e-12}};
+    const Evaluation exact = evaluate(c, Derivative::tangent);
+    for (const double rtol : {1e-4, 1e-6, 1e-8}) {
+      c.options = {.rtol = rtol, .atol = rtol / 100};
+      EXPECT_NEAR(evaluate(c).objective, exact.objective, 50 * rtol) << current << rtol;
+      EXPECT_NEAR(evaluate(c, Derivative::adjoint).gradient.at(0) / exact.gradient[0], 1,
+                  100 * rtol);
+    }
+  }
+}
+
+// The reference is SciPy's Radau on the sensitivity equations.
+TEST(HardModels, ARelaxationOscillatorKeepsItsGradientThroughTheJumps) {
+  for (const double rtol : {1e-5, 1e-8}) {
+    expect_exact({.declarations = "parameter Real m = 1; Real x(start = 2), v(start = 0);",
+                  .equations = "der(x) = v; der(v) = m * (1 - x ^ 2) * v - x;",
+                  .stop = 5000,
+                  .free = {{"m", 1000}},
+                  .options = {.rtol = rtol, .atol = rtol / 100}},
+                 1.890429, {0.00367052}, 1e-5);
+  }
+}
+
+TEST(HardModels, ABurstThatOnlyTheSensitivityFeelsIsResolved) {
+  Case c = sweep("a * (if time > 5 and time < 6 then sin(300 * time) else 1)", 10);
+  c.free[0].value = 0;
+  expect_exact(c, 0, {9 + (std::cos(1500.0) - std::cos(1800.0)) / 300}, 1e-7);
+}
+
+TEST(HardModels, ABallThatRestsOnceItFailsToClearTheFloorDoesRest) {
+  const Evaluation run = evaluate(
+      Case{.declarations = "Real x(start = 1), v(start = 0); Boolean flying(start = true), impact;"
+                           "discrete Real rebound(start = 0);",
+           .equations = "impact = x <= 0; der(x) = v; der(v) = if flying then -9.81 else 0;"
+                        "when {x <= 0 and v <= 0, impact} then"
+                        "  rebound = if edge(impact) then -0.7 * pre(v) else 0;"
+                        "  flying = rebound > 0; reinit(v, rebound); end when;",
+           .stop = 5,
+           .final = "x + v"});
+  ASSERT_EQ(run.status, march::Status::ok) << run.failure;
+  EXPECT_NEAR(run.objective, 0, 1e-12);
+}
+
+TEST(HardModels, ADecayPassesItsAssertionAndAnEventOnItsNoiseIsFlagged) {
+  Case c{.declarations = "Real x(start = 1);",
+         .equations = "der(x) = -1000 * x; assert(x >= 0, \"negative\");",
+         .options = {}};
+  expect_exact(c, 0, {});
+  c.declarations += "Integer n(start = 0);";
+  c.equations = "der(x) = -1000 * x; when x < 0 then n = pre(n) + 1; end when;";
+  c.final = "n";
+  const Evaluation run = evaluate(c);
+  EXPECT_EQ(run.objective != 0, !run.warnings.empty());
+}
+
+TEST(HardModels, ADutyCycleOfZeroIsFlagged) {
+  Case c = sweep("if mod(time, 0.1) < 0.1 * a then 1 else 0");
+  c.free[0].value = 0;
+  expect_doubt(c, "point of switching");
+}
+
+TEST(HardModels, FrictionThatSticksInsideNoEventEndsEarly) {
+  const Evaluation run =
+      evaluate(Case{.declarations = "Real x(start = 0.5), v(start = 1);",
+                    .equations = "der(x) = v; der(v) = -x - 2 * noEvent(sign(v));",
+                    .stop = 20});
+  EXPECT_THAT(run.failure, HasSubstr("noEvent() that chatters"));
+}
+
+}  // namespace
+}  // namespace saltus::test

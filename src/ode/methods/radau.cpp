@@ -59,6 +59,9 @@ class Radau final : public Method {
     const double rtol = functions.tolerance.relative;
     const double looser = std::max(1.0, 0.1 * std::pow(rtol, (s + 1) / (2 * s)) / rtol);
     error_scale_ = 1 / (looser * looser * static_cast<double>(n_));
+    // Across a kink the tangents have no such order.
+    tangent_scale_ =
+        functions.equations.rates_have_kinks ? 1 / static_cast<double>(n_) : error_scale_;
     // Guards are decided on the interpolant; a trace can do with a digit less.
     interpolant_scale_ =
         functions.equations.only_poles_scanned ? 1 / std::min(looser * looser, 100.0) : 1;
@@ -167,7 +170,7 @@ class Radau final : public Method {
       error = worse(
           error, tangent_norm(error_.data(), from.x, end_, b, lanes_.width, functions_.tolerance));
     }
-    return error_scale_ * error;
+    return tangent_scale_ * error;
   }
 
   const std::vector<double>& c_;
@@ -183,6 +186,7 @@ class Radau final : public Method {
   Terms between_values_;
   Terms between_slopes_;
   double error_scale_ = 0;
+  double tangent_scale_ = 0;
   double interpolant_scale_ = 0;
 
   double step_ = 0;

@@ -192,12 +192,7 @@ double Integrator::find_adaptive_step(const State& from, double limit, march::Jo
     }
     const double step = end - time;
     const Attempt attempt = method_->attempt(from, step);
-    double error = worse(attempt.value_error, attempt.tangent_error);
-    // The estimate assumes smooth rates, and is optimistic across the jump that a kink gives
-    // tangents.
-    if (wary_at(time) && functions_.equations.rates_have_kinks) [[unlikely]] {
-      error = worse(error, 100 * attempt.tangent_error);
-    }
+    const double error = worse(attempt.value_error, attempt.tangent_error);
     residual_ = attempt.residual;
     if (attempt.solved && error <= 1) {
       tangent_floor_ = std::max(0.95 * tangent_floor_, 1e-12 * step);

@@ -1,6 +1,7 @@
 // Everyday models on which a plain integrator gives a wrong number without a word, or none.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -144,8 +145,10 @@ TEST(HardModels, ARectifierConductsAtEveryPeak) {
     for (const double rtol : {1e-4, 1e-6, 1e-8}) {
       c.options = {.rtol = rtol, .atol = rtol / 100};
       EXPECT_NEAR(evaluate(c).objective, exact.objective, 50 * rtol) << current << rtol;
+      // The diode blocks when u - x falls through 0 at 0.05 V/s. An error of 5 V times rtol moves
+      // that by 100 rtol seconds, in a discharge of 0.015 s.
       EXPECT_NEAR(evaluate(c, Derivative::adjoint).gradient.at(0) / exact.gradient[0], 1,
-                  100 * rtol);
+                  std::min(100 * rtol / 0.015, 1e-3));
     }
   }
 }

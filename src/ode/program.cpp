@@ -111,7 +111,7 @@ const std::vector<linalg::Entry>& Program::jacobian_pattern() const {
 const expr::Kernel& Program::fused_step(const ExplicitTable& table, std::size_t width) const {
   const Key key{Kind::fused_step, static_cast<std::size_t>(table.scheme), width};
   return kernel(key, std::max<std::size_t>(width, 1), [&] {
-    return fuse_step(graph_, equations_, tolerance_of(system_, options_), table, width > 0);
+    return fuse_step(graph_, equations_, tolerance_of(system_, options_), table, width);
   });
 }
 

@@ -1,7 +1,5 @@
-// A step of a switching ODE: integrate, stop at the first crossing, and settle the event there.
+// A switching ODE as a march::Stepper: each step integrates, and settles any event at its end.
 #include "ode/stepper.hpp"
-
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
@@ -9,13 +7,8 @@
 #include <utility>
 
 #include "ode/adjoint_audit.hpp"
-#include "ode/events/events.hpp"
-#include "ode/events/hidden_jumps.hpp"
-#include "ode/events/locator.hpp"
 #include "ode/events/retiming.hpp"
-#include "ode/events/scanner.hpp"
-#include "ode/integrator.hpp"
-#include "ode/sharp_features.hpp"
+#include "ode/step_finder.hpp"
 
 namespace saltus::ode {
 namespace {
@@ -56,12 +49,9 @@ class OdeStepper final : public march::Stepper {
         n_(functions_.states),
         guards_(functions_, setup_.start),
         events_(functions_, setup_, guards_),
-        scanner_(functions_, guards_, events_.consequence(), setup_.start),
         retiming_(functions_),
-        hidden_jumps_(functions_),
         integrator_(functions_, setup_),
-        locator_(functions_, guards_, integrator_, setup_.start),
-        sharp_features_(functions_, setup_),
+        finder_(functions_, setup_, guards_, events_, integrator_),
         audit_(functions_, setup_),
         x_(n_),
         outputs_(program.system().outputs.size()) {
@@ -84,9 +74,8 @@ class OdeStepper final : public march::Stepper {
       start_record_.clear();
       audit_.reset();
     }
-    scanner_.reset();
-    hidden_jumps_.reset();
-    jumped_ = met_sharp_feature_ = doubted_jump_ = false;
+    finder_.reset(sweep != Sweep::value);
+    jumped_ = false;
     size_seen_ = 0;
     events_.start(state_, sweep != Sweep::value, journal, recording ? &start_record_ : nullptr);
     integrator_.begin(state_);
@@ -96,20 +85,14 @@ class OdeStepper final : public march::Stepper {
   march::StepReport step(double limit, Journal& journal, Record* record) override {
     const double due = events_.next_time();
     step_start_ = state_.time();
-    // An event within rounding of a measurement happens at the measurement.
-    const bool early = due < limit - time_rounding(limit, setup_.start);
-    const double target = early ? std::max(due, next_time_after(step_start_)) : limit;
-    const Arrival arrival = integrate(target, limit, journal);
+    const Arrival arrival = finder_.find(state_, limit, journal);
     step_ = arrival.step;
     jumped_ = arrival.firing || due <= arrival.time + time_rounding(arrival.time, setup_.start);
 
     const bool lagged = state_.lag[0] != 0, retimed = retiming_.needed() && sweep_ != Sweep::value;
-    const Array* const approach = step_ > 0 ? commit_step(retimed, journal, record) : nullptr;
+    const Array* const approach = step_ > 0 ? commit_step(retimed, record) : nullptr;
     if (step_ == 0 && record != nullptr) record->push({state_.x.values(), n_});
-    state_.clock[0] = arrival.time;
-    if (arrival.drift != 0) {
-      for (std::size_t i = 0; i < n_; ++i) state_.x[i] += arrival.drift * locator_.rates()[i];
-    }
+    finder_.arrive(arrival, state_);
     if (jumped_) {
       x_before_.assign(state_.x.values(), state_.x.values() + n_);
       q_before_.assign(state_.q.values(), state_.q.values() + functions_.slots);
@@ -183,13 +166,13 @@ class OdeStepper final : public march::Stepper {
     for (const Carried* part : {&state_.clock, &state_.x, &state_.q, &state_.lag})
       snapshot.push(part->all());
     events_.save(snapshot);
-    scanner_.save(snapshot);
+    finder_.save(snapshot);
     integrator_.save(snapshot);
   }
 
   void restore(Record& snapshot) override {
     integrator_.restore(snapshot);
-    scanner_.restore(snapshot);
+    finder_.restore(snapshot);
     events_.restore(snapshot);
     for (Carried* part : {&state_.lag, &state_.q, &state_.x, &state_.clock})
       snapshot.pop(part->all());
@@ -202,7 +185,8 @@ class OdeStepper final : public march::Stepper {
 
   bool reverse_step(Record& record) override {
     const bool unguided = state_.lanes.blocks == 0 && !functions_.options.step;
-    if (unguided && (met_sharp_feature_ || !all_finite(costate_.x.data(), n_))) return false;
+    if (unguided && (finder_.met_sharp_feature() || !all_finite(costate_.x.data(), n_)))
+      return false;
     const Header header = Header::pop(record);
     if (header.jumped) {
       events_.reverse(record, state_, costate_);
@@ -262,60 +246,10 @@ class OdeStepper final : public march::Stepper {
     }
   }
 
-  // Leaves the step as the method's last attempt.
-  Arrival integrate(double target, double limit, Journal& journal) {
-    try {
-      while (true) {  // Each turn counts against max_steps.
-        const double end = integrator_.find_step(state_, target, journal);
-        const double step = end - state_.time();
-        if (sweep_ != Sweep::value && integrator_.wary_at(state_.time()) &&
-            too_coarse(step, journal)) {
-          continue;
-        }
-        if (!scanner_.needed()) return {end, step};
-        const auto crossing = scanner_.scan(state_, step, integrator_.method(),
-                                            integrator_.wary_at(state_.time()), journal);
-        if (!crossing) return {end, step};
-        const auto arrival = locator_.locate(state_, *crossing, step, target, limit);
-        if (!arrival) continue;
-        if (crossing->guard && !crossing->is_pole && !arrival->firing &&
-            !guards_[*crossing->guard].pinned())
-          events_.calm(*crossing->guard, state_);
-        return *arrival;
-      }
-    } catch (const NumericalError&) {
-      // A branch may be undefined past its guard, or run away before it, so that no step gets
-      // there.
-      const auto arrival = locator_.imminent(state_);
-      if (!arrival || guards_[arrival->firing->guard].pinned()) throw;
-      return *arrival;
-    }
-  }
-
-  bool too_coarse(double step, Journal& journal) {
-    Method& method = integrator_.method();
-    if (hidden_jumps_.switches(state_, step, method)) return false;
-    const auto feature = sharp_features_.find(state_, step, method);
-    if (!feature) return false;
-    met_sharp_feature_ = true;
-    if (integrator_.refuse(state_, step)) return true;
-    if (feature->is_jump && !std::exchange(doubted_jump_, true)) {
-      const System::State& state = functions_.system.states[feature->state];
-      journal.doubts.push_back(fmt::format(
-          "at time {:.10g}, the derivative of '{}' ({}) jumps without an event, so the gradient "
-          "misses how the parameters move that switch; write it with if, sign() or mod()",
-          state_.time(), state.name, to_string(state.where)));
-    }
-    return false;
-  }
-
   // Moves the state to the end of the method's last attempt. Returns what Events::settle takes as
   // the approach.
-  const Array* commit_step(bool retimed, Journal& journal, Record* record) {
+  const Array* commit_step(bool retimed, Record* record) {
     Method& method = integrator_.method();
-    if (sweep_ != Sweep::value && hidden_jumps_.watching()) {
-      hidden_jumps_.inspect(state_, step_, method, journal);
-    }
     const bool lagged = state_.lag[0] != 0;
     const Array* const approach =
         retimed && jumped_ ? &retiming_.approach(state_, step_, integrator_.scheme()) : nullptr;
@@ -357,12 +291,9 @@ class OdeStepper final : public march::Stepper {
   const std::size_t n_;
   Guards guards_;
   Events events_;
-  Scanner scanner_;
   Retiming retiming_;
-  HiddenJumps hidden_jumps_;
   Integrator integrator_;
-  Locator locator_;
-  SharpFeatures sharp_features_;
+  StepFinder finder_;
   AdjointAudit audit_;
   std::vector<double> seeds_;  // Per free parameter: the size of its tangent.
 
@@ -370,8 +301,6 @@ class OdeStepper final : public march::Stepper {
   State state_;
   Costate costate_;
   Record start_record_;
-  bool met_sharp_feature_ = false;
-  bool doubted_jump_ = false;
   double size_seen_ = 0;  // The largest state so far, in absolute tolerances.
 
   // Of the last step.

@@ -28,14 +28,30 @@ Row stage_state(Graph& graph, const Row& start, Expr step, const Terms& terms,
   return state;
 }
 
+// The coarse estimate shares most of its weights with the result, whose sum is already there.
+Expr coarse_sum(Graph& graph, const ExplicitTable& table, const std::vector<Row>& rates,
+                std::size_t i) {
+  if (table.coarse_error.empty()) return {};
+  std::vector<double> difference(table.last + 1);
+  for (const Term& term : table.coarse_error) difference[term.row] += term.weight;
+  for (const Term& term : table.a[table.last]) difference[term.row] -= term.weight;
+  Terms rest;
+  for (std::size_t row = 0; row < difference.size(); ++row) {
+    if (difference[row] != 0) rest.push_back({row, difference[row]});
+  }
+  return graph.add(weighted_sum(graph, table.a[table.last], rates, i),
+                   weighted_sum(graph, rest, rates, i));
+}
+
 Row error_norms(Graph& graph, const ExplicitTable& table, const std::vector<Row>& rates,
                 const Row& end, const Row& allowed) {
   Row norms;
   for (const Terms* terms : {&table.error, &table.coarse_error}) {
     Expr sum;
     for (std::size_t i = 0; i < allowed.size(); ++i) {
-      const Expr ratio = graph.mul(weighted_sum(graph, *terms, rates, i),
-                                   graph.div(graph.constant(1), allowed[i]));
+      const Expr error = terms == &table.error ? weighted_sum(graph, *terms, rates, i)
+                                               : coarse_sum(graph, table, rates, i);
+      const Expr ratio = graph.mul(error, graph.div(graph.constant(1), allowed[i]));
       sum = graph.add(sum, graph.mul(ratio, ratio));
     }
     norms.push_back(sum);
@@ -57,7 +73,8 @@ Row joined(const std::vector<Row>& rows) {
 
 std::vector<expr::Buffer> fuse_step(Graph& graph, const Equations& equations,
                                     const Tolerance& tolerance, const ExplicitTable& table,
-                                    bool tangents) {
+                                    std::size_t width) {
+  const bool tangents = width > 0;
   const Row& x = equations.states;
   const auto n = static_cast<std::ptrdiff_t>(x.size());
   const Expr step = graph.symbol();
@@ -99,7 +116,7 @@ std::vector<expr::Buffer> fuse_step(Graph& graph, const Equations& equations,
                                     {Use::read, x},
                                     {Use::read, equations.slots},
                                     {Use::read, rates.front()},
-                                    {Use::write, joined(states)},
+                                    {Use::write, width > 1 ? x : joined(states)},
                                     {Use::write, joined(rates)},
                                     {Use::write, end},
                                     {Use::write, rates.back()},

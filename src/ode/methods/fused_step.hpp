@@ -13,10 +13,11 @@ namespace saltus::ode {
 /// Read: {t, h}, x, q, the first rate. Written: the states of the stages before the last, the rates
 /// of all stages, the result, its rate, and three sums. Two are the squared norms of the error
 /// estimates over h; the third is finite if the result and its rate are.
-/// With tangents, these follow. Read: those of x, q and the first rate. Written: those of the
-/// result and its rate, and their three sums.
+/// A `width` over 1 is never reversed, so only the first stage's states are written.
+/// With a `width` over 0, tangents follow. Read: those of x, q and the first rate. Written: those
+/// of the result and its rate, and their three sums.
 std::vector<expr::Buffer> fuse_step(expr::Graph& graph, const Equations& equations,
                                     const Tolerance& tolerance, const ExplicitTable& table,
-                                    bool tangents);
+                                    std::size_t width);
 
 }  // namespace saltus::ode

@@ -1,0 +1,90 @@
+#include "ode/step_finder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace saltus::ode {
+
+StepFinder::StepFinder(Functions& functions, const march::Setup& setup, Guards& guards,
+                       Events& events, Integrator& integrator)
+    : functions_(functions),
+      start_(setup.start),
+      guards_(guards),
+      events_(events),
+      integrator_(integrator),
+      scanner_(functions, guards, events.consequence(), setup.start),
+      locator_(functions, guards, integrator, setup.start),
+      hidden_jumps_(functions),
+      sharp_features_(functions, setup) {}
+
+void StepFinder::reset(bool differentiating) {
+  differentiating_ = differentiating;
+  met_sharp_feature_ = doubted_jump_ = false;
+  scanner_.reset();
+  hidden_jumps_.reset();
+}
+
+bool StepFinder::too_coarse(const State& from, double step, march::Journal& journal) {
+  Method& method = integrator_.method();
+  if (hidden_jumps_.switches(from, step, method)) return false;
+  const auto feature = sharp_features_.find(from, step, method);
+  if (!feature) return false;
+  met_sharp_feature_ = true;
+  if (integrator_.refuse(from, step)) return true;
+  if (feature->is_jump && !std::exchange(doubted_jump_, true)) {
+    const System::State& state = functions_.system.states[feature->state];
+    journal.doubts.push_back(fmt::format(
+        "at time {:.10g}, the derivative of '{}' ({}) jumps without an event, so the gradient "
+        "misses how the parameters move that switch; write it with if, sign() or mod()",
+        from.time(), state.name, to_string(state.where)));
+  }
+  return false;
+}
+
+Arrival StepFinder::integrate(const State& from, double target, double limit,
+                              march::Journal& journal) {
+  while (true) {  // Each turn counts against max_steps.
+    const double end = integrator_.find_step(from, target, journal);
+    const double step = end - from.time();
+    const bool wary = integrator_.wary_at(from.time());
+    if (differentiating_ && wary && too_coarse(from, step, journal)) continue;
+    if (!scanner_.needed()) return {end, step};
+    const auto crossing = scanner_.scan(from, step, integrator_.method(), wary, journal);
+    if (!crossing) return {end, step};
+    const auto arrival = locator_.locate(from, *crossing, step, target, limit);
+    if (!arrival) continue;
+    const bool false_alarm = crossing->guard && !crossing->is_pole && !arrival->firing;
+    if (false_alarm && !guards_[*crossing->guard].pinned()) events_.calm(*crossing->guard, from);
+    return *arrival;
+  }
+}
+
+Arrival StepFinder::find(const State& from, double limit, march::Journal& journal) {
+  // An event within rounding of a measurement happens at the measurement.
+  const double due = events_.next_time();
+  const bool early = due < limit - time_rounding(limit, start_);
+  const double target = early ? std::max(due, next_time_after(from.time())) : limit;
+  try {
+    const Arrival arrival = integrate(from, target, limit, journal);
+    if (differentiating_ && hidden_jumps_.watching()) {
+      hidden_jumps_.inspect(from, arrival.step, integrator_.method(), journal);
+    }
+    return arrival;
+  } catch (const NumericalError&) {
+    // A branch may be undefined past its guard, or run away before it, so that no step gets there.
+    const auto arrival = locator_.imminent(from);
+    if (!arrival || guards_[arrival->firing->guard].pinned()) throw;
+    return *arrival;
+  }
+}
+
+void StepFinder::arrive(const Arrival& arrival, State& state) const {
+  state.clock[0] = arrival.time;
+  if (arrival.drift == 0) return;
+  for (std::size_t i = 0; i < functions_.states; ++i)
+    state.x[i] += arrival.drift * locator_.rates()[i];
+}
+
+}  // namespace saltus::ode

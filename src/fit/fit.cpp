@@ -232,6 +232,11 @@ Summary fit(const march::Problem& problem, const Options& options) {
     start.objective = result.best->objective;
     start.values = result.best->values;
   }
+  // Starts are taken in order, so those that a cancellation never reached come last.
+  while (summary.starts.size() > 1 && summary.starts.back().outcome == Outcome::interrupted &&
+         !summary.starts.back().objective) {
+    summary.starts.pop_back();
+  }
   const SearchResult* best = choose_best(results);
   if (best) describe(crew.objective(), *best, summary);
 

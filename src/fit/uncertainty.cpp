@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 
 #include "fit/identify.hpp"
 
@@ -93,6 +94,70 @@ void warn_of_weak_parameters(const march::Problem& problem, const Point& best, S
       fmt::join(names, ", ")));
 }
 
+using Cells = std::vector<std::size_t>;
+constexpr std::size_t fewest_cells = 10;
+
+const march::Measurement& series_of(const Objective& objective, const march::Cell& cell) {
+  return objective.problem().experiments[cell.experiment].measurements[cell.measurement];
+}
+
+/// Leaves out the outputs with too few cells to show their noise level.
+std::map<std::string, Cells> cells_by_output(const Objective& objective) {
+  std::map<std::string, Cells> outputs;
+  for (std::size_t i = 0; i < objective.cells().size(); ++i) {
+    outputs[series_of(objective, objective.cells()[i]).output].push_back(i);
+  }
+  std::erase_if(outputs, [](const auto& output) { return output.second.size() < fewest_cells; });
+  return outputs;
+}
+
+/// Returns whether a few cells outweigh all the others of their output.
+bool warn_of_outliers(const Objective& objective, const Point& best,
+                      const std::map<std::string, Cells>& outputs, Summary& summary) {
+  if (objective.problem().loss.kind != march::Loss::Kind::squares) return false;
+  const auto size = [&](std::size_t i) { return std::abs(best.residuals[i]); };
+  for (auto [name, cells] : outputs) {
+    // The upper quartile, since a decaying signal often has many residuals near 0.
+    std::ranges::sort(cells, {}, size);
+    const double far = 8 * size(cells[3 * (cells.size() - 1) / 4]);
+    double excess = 0;
+    for (const std::size_t i : cells) excess += size(i) > far ? square(size(i)) : 0;
+    const auto count = std::ranges::count_if(cells, [&](std::size_t i) { return size(i) > far; });
+    if (excess <= best.objective || 10 * count > std::ssize(cells)) continue;
+
+    const march::Cell& worst = objective.cells()[cells.back()];
+    const auto& experiments = objective.problem().experiments;
+    const std::string& experiment = experiments[worst.experiment].name;
+    summary.warnings.push_back(fmt::format(
+        "Over half of the objective comes from {} of the {} measurements of {}, most from time "
+        "{:g}{}. If they are outliers, remove them, or choose a robust loss such as cauchy with a "
+        "sigma near the noise.",
+        count, cells.size(), name, series_of(objective, worst).time[worst.row],
+        experiments.size() > 1 && !experiment.empty() ? " in " + experiment : ""));
+    return true;
+  }
+  return false;
+}
+
+/// One noise level is estimated for all outputs, which is right only if sigma evens them out.
+void warn_of_unequal_noise(const Objective& objective, const Point& best,
+                           const std::map<std::string, Cells>& outputs, Summary& summary) {
+  std::vector<std::pair<double, std::string>> levels;
+  for (const auto& [name, cells] : outputs) {
+    double sum = 0;
+    for (const std::size_t i : cells)
+      sum += square(objective.problem().loss.slope(best.residuals[i]));
+    levels.emplace_back(std::sqrt(sum / static_cast<double>(cells.size())), name);
+  }
+  if (levels.empty()) return;
+  const auto [low, high] = std::ranges::minmax(levels);
+  if (high.first <= 4 * low.first) return;
+  summary.warnings.push_back(fmt::format(
+      "The residuals of {} are about {:.2g} sigma, and those of {} {:.2g}. Standard errors assume "
+      "one level for all, so they may be far off; give each output a sigma near its noise.",
+      high.second, high.first, low.second, low.first));
+}
+
 void warn_of_residuals(const Objective& objective, const Point& best, const Options& options,
                        std::size_t freedom, Summary& summary) {
   if (options.absolute_sigma && freedom > 0 && contradicts_sigma(*summary.noise_scale, freedom)) {
@@ -102,11 +167,16 @@ void warn_of_residuals(const Objective& objective, const Point& best, const Opti
         *summary.noise_scale));
   }
   if (best.objective <= objective.worst_noise(best)) return;
+  const std::map<std::string, Cells> outputs = cells_by_output(objective);
+  if (!warn_of_outliers(objective, best, outputs, summary) && !options.absolute_sigma) {
+    warn_of_unequal_noise(objective, best, outputs, summary);
+  }
   const double serial = serial_correlation(objective, best.residuals);
-  if (serial > std::max(0.5, 4 / std::sqrt(static_cast<double>(best.residuals.size())))) {
+  if (serial > std::max(0.3, 3.5 / std::sqrt(static_cast<double>(best.residuals.size())))) {
     summary.warnings.push_back(fmt::format(
         "Successive residuals are correlated ({:.2f}), as when the model misses part of the "
-        "behaviour. Standard errors and intervals assume independent noise, so they are too "
+        "behaviour, or the minimum is not the best one. Standard errors and intervals assume "
+        "independent noise, so they are too "
         "narrow, by a factor of roughly {:.2g}.",
         serial, std::sqrt((1 + serial) / (1 - serial))));
   }

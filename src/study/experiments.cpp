@@ -74,8 +74,8 @@ class ExperimentReader {
   march::Experiment read() {
     if (data_ != nullptr) {
       measured_ =
-          read_signals(*data_, {"sigma", "name", "start", "stop", "trim", "parameters", "inputs"},
-                       model_.outputs, "output", files_, warnings_);
+          read_measured(*data_, {"sigma", "name", "start", "stop", "trim", "parameters", "inputs"},
+                        model_, files_, warnings_);
     }
     inputs_ = own_or("inputs", &root_);
     if (inputs_ != nullptr) {

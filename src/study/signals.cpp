@@ -61,8 +61,32 @@ march::Input make_input(const Signals& signals, std::size_t column, march::Hold 
   return input;
 }
 
-}  // namespace
+// Loggers write these where a reading failed. One counts if it lies far from the rest.
+void warn_of_marks(const Table& table, const std::vector<double>& column, const std::string& name,
+                   std::vector<std::string>& warnings) {
+  const auto is_mark = [](double value) {
+    constexpr std::array marks{999.0,   999.9,    999.99, 9999.0, 9999.9,
+                               99999.0, 999999.0, 9.9e37, 9.91e37};
+    return std::ranges::find(marks, std::abs(value)) != marks.end();
+  };
+  double lowest = 0;
+  double highest = 0;
+  for (const double value : column) {
+    if (is_mark(value)) continue;
+    lowest = std::fmin(lowest, value);
+    highest = std::fmax(highest, value);
+  }
+  const auto found = std::ranges::find_if(
+      column, [&](double value) { return value < 2 * lowest || value > 2 * highest; });
+  if (found == column.end()) return;
+  warnings.push_back(fmt::format(
+      "{0}:{1}: {2} in column {3} is used as a value; if it marks a failed reading, add the key "
+      "missing = [{2}]",
+      table.file, table.lines[static_cast<std::size_t>(found - column.begin())], *found,
+      quote(name)));
+}
 
+// Reads the keys that [data] and [inputs] share. `role` is "output" or "input".
 Signals read_signals(const Node& section, const std::vector<std::string>& own_keys,
                      const std::vector<march::Variable>& variables, std::string_view role,
                      Files& files, std::vector<std::string>& warnings) {
@@ -110,6 +134,7 @@ Signals read_signals(const Node& section, const std::vector<std::string>& own_ke
           fmt::format("{}: the column {} holds no values", file, quote(request.columns[i])));
       continue;
     }
+    warn_of_marks(signals.table, column, request.columns[i], warnings);
     signals.names.push_back(names[i]);
     columns.push_back(std::move(column));
   }
@@ -117,6 +142,30 @@ Signals read_signals(const Node& section, const std::vector<std::string>& own_ke
     throw InputError({file}, "every cell of the columns in use is missing; fill in the values");
   }
   signals.table.columns = std::move(columns);
+  return signals;
+}
+
+}  // namespace
+
+Signals read_measured(const Node& section, const std::vector<std::string>& own_keys,
+                      const march::Signature& model, Files& files,
+                      std::vector<std::string>& warnings) {
+  // Inputs are matched too, so that the column of an input u never stands in for an output U.
+  Signals signals = read_signals(section, own_keys, model.outputs, "output", files, warnings);
+  // An input compared with itself would count as perfect measurements, and shrink every error.
+  for (const march::Variable& input : model.inputs) {
+    const auto found = std::ranges::find(signals.names, input.name);
+    if (found == signals.names.end()) continue;
+    const Node* columns = section.find("columns");
+    if (columns != nullptr || signals.names.size() == 1) {
+      blame({columns != nullptr ? columns->find(input.name) : nullptr, &section})
+          .fail(quote(input.name) +
+                " is an input, which the model does not predict; give its column "
+                "under [inputs], and name measured outputs in 'columns' here");
+    }
+    signals.table.columns.erase(signals.table.columns.begin() + (found - signals.names.begin()));
+    signals.names.erase(found);
+  }
   return signals;
 }
 

@@ -15,11 +15,10 @@ struct Signals {
   std::vector<std::string> names;  ///< The model's variable for each column.
 };
 
-/// Reads the keys that [data] and [inputs] share; `own_keys` are the others to allow.
-/// `role` is "output" or "input".
-Signals read_signals(const Node& section, const std::vector<std::string>& own_keys,
-                     const std::vector<march::Variable>& variables, std::string_view role,
-                     Files& files, std::vector<std::string>& warnings);
+/// The measured outputs of a [data] table; `own_keys` are those that the caller reads.
+Signals read_measured(const Node& section, const std::vector<std::string>& own_keys,
+                      const march::Signature& model, Files& files,
+                      std::vector<std::string>& warnings);
 
 /// One signal for each of the model's inputs.
 std::vector<march::Input> read_inputs(const Node& section, const march::Signature& model,

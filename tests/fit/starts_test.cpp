@@ -139,6 +139,8 @@ TEST(Control, CancellingKeepsTheBestPointSoFar) {
     const Summary at_once = fit(frequency(), options);
     EXPECT_EQ(at_once.outcome, Outcome::interrupted);
     EXPECT_EQ(at_once.evaluations, 0U);
+    EXPECT_EQ(at_once.starts.size(), 1U);
+    EXPECT_EQ(summary.starts.size(), 1U);
   }
 }
 

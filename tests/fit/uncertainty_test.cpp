@@ -221,6 +221,26 @@ TEST(Profile, WarnsOfABetterMinimum) {
   EXPECT_TRUE(warns(summary, "found a lower objective"));
 }
 
+TEST(Residuals, AnOutlierIsNamedUnlessTheLossIsRobust) {
+  const Numbers time = grid(30, 1, 1);
+  for (std::uint64_t seed = 0; seed < 50; ++seed) {
+    Numbers data = synthetic(line, {1, 2}, time, 0.1, seed);
+    EXPECT_TRUE(fit(curve(line, {1, 1}, time, data)).warnings.empty()) << seed;
+    data[11] += 5;
+    march::Problem problem = curve(line, {1, 1}, time, data);
+    EXPECT_TRUE(warns(fit(problem), "most from time 12.")) << seed;
+    problem.loss = {march::Loss::Kind::cauchy, 0.3};
+    EXPECT_FALSE(warns(fit(problem), "outliers")) << seed;
+  }
+}
+
+TEST(Residuals, AModerateSerialCorrelationIsReported) {
+  const Numbers time = grid(1000, 0, 0.01);
+  Numbers data = synthetic(line, {0, 0}, time, 0.1);
+  for (std::size_t i = 1; i < data.size(); ++i) data[i] += 0.4 * data[i - 1];
+  EXPECT_TRUE(warns(fit(curve(line, {1, 1}, time, data)), "residuals are correlated"));
+}
+
 /// Shares of 400 synthetic data sets in which the profile interval, and two standard errors, cover
 /// the truth. One standard deviation of such a share is 0.011.
 void expect_coverage(march::Loss loss, bool absolute_sigma, bool outliers) {

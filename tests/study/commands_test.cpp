@@ -130,6 +130,42 @@ TEST_F(Commands, CancelledFitKeepsItsBestPointWithATrace) {
   EXPECT_NEAR(result.evaluation.objective, result.fit->objective.value(), 1e-6);
 }
 
+TEST_F(Commands, AnInputBesideTheDataIsNoMeasurement) {
+  model("parameter Real k = 1; input Real u; Real x, U;", "der(x) = k * u; U = 2 * x;");
+  write("d.csv", "t,u,x\n0,1,0\n1,1,2.1\n2,1,3.9\n");
+  const std::string tables = "parameters.k = {}\ninputs.file = 'd.csv'\ndata.file = 'd.csv'\n";
+  const report::Result result = fit(load(tables));
+  EXPECT_EQ(result.cells.size(), 3U);
+  // Regression through the origin: the squares sum to 0.018, with 2 degrees of freedom.
+  EXPECT_NEAR(result.fit->estimates[0].std_error.value(), std::sqrt(0.018 / 2 / 5), 1e-7);
+  EXPECT_TRUE(refuses([&] { load(tables + "data.columns = { x = 'x', u = 'u' }"); },
+                      {"case.toml:5: ", "'u' is an input"}));
+  write("d.csv", "t,u\n0,1\n1,1\n");
+  EXPECT_TRUE(refuses([&] { load(tables); }, {"'u' is an input"}));
+}
+
+TEST_F(Commands, ALoggersMarkForAFailedReadingIsReported) {
+  write("d.csv", "t,x,y\n0,2,1010\n1,-999,999\n2,1,990\n");
+  const std::vector<std::string> warnings = load("data.file = 'd.csv'").warnings;
+  EXPECT_EQ(warnings.size(), 1U);
+  EXPECT_TRUE(mentions(warnings, "d.csv:3: -999 in column 'x'"));
+  EXPECT_TRUE(load("data = { file = 'd.csv', missing = [-999] }").warnings.empty());
+}
+
+TEST_F(Commands, FitReportsOutputsWhoseSigmasDoNotEvenOutTheNoise) {
+  std::string table = "t,x,y\n";
+  for (int t = 0; t < 20; ++t) {
+    const double x = 2 * std::exp(-0.2 * t);
+    const double wobble = t % 2 == 0 ? 0.01 : -0.01;
+    table += std::to_string(t) + "," + std::to_string(x + wobble) + "," +
+             std::to_string(x + 20 * wobble) + "\n";
+  }
+  write("d.csv", table);
+  const std::string tables = "parameters.k = {}\ndata.file = 'd.csv'\n";
+  EXPECT_TRUE(mentions(fit(load(tables)).warnings, "residuals of y are about 0.2 sigma"));
+  EXPECT_TRUE(fit(load(tables + "data.sigma.y = 20")).warnings.empty());
+}
+
 TEST_F(Commands, RepeatedWarningsAreGivenOnce) {
   write("d.csv", "t,x\n0,1\n1,2\nnote\n");
   EXPECT_EQ(run(load("data = [{ file = 'd.csv' }, { file = 'd.csv' }]")).warnings.size(), 1U);

@@ -11,7 +11,7 @@ namespace saltus::cli {
 
 constexpr int exit_interrupted = 130;
 
-/// From now on Ctrl-C and SIGTERM set the returned flag, and a second one ends the process.
+/// From now on Ctrl-C, SIGTERM and SIGHUP set the returned flag; a second one ends the process.
 const std::atomic<bool>& catch_interrupts();
 
 /// Prints a line to stderr. Control characters from users' files are left out.

@@ -60,6 +60,9 @@ class Resolver {
   std::string remedy_for_name(const std::string& name) const {
     if (name == "pi") return "write Modelica.Constants.pi";
     if (name == "t") return "the time is called 'time'";
+    if (name.starts_with('d') && variables_.contains(name.substr(1))) {
+      return fmt::format("declare it, or write der({}) for a derivative", name.substr(1));
+    }
     if (name == "True" || name == "False") return "write true or false in lower case";
     if (const std::string full = expand_imports(name, syntax_); full.starts_with("Modelica.")) {
       return suggest_name(full, constant_names());

@@ -210,6 +210,12 @@ std::string to_json(const Result& result) {
     if (!findings.method.empty()) json.add("method", findings.method);
     json.add("steps", steps_json(findings.steps));
   }
+  Object settings;
+  for (const auto& [key, value] : result.settings) {
+    settings.add(key, std::visit([](const auto& each) { return Json(each); }, value));
+  }
+  json.add_unless_empty("settings", std::move(settings));
+  if (!result.overrides.empty()) json.add("overrides", result.overrides);
   json.add("seconds", {{"load", result.seconds.load},
                        {"compile", result.seconds.compile},
                        {"solve", result.seconds.solve}});

@@ -109,21 +109,17 @@ std::string parameters(const Findings& findings) {
   if (any([](const ParameterFinding& row) { return row.profile.has_value(); })) {
     text += "Intervals come from the profile likelihood, which needs no linearity. ";
   }
+  if (any([](const ParameterFinding& row) { return row.unidentifiable; })) {
+    text += "Where a parameter is not determined, other values fit as well as the one shown. ";
+  }
+  if (findings.fitted() && findings.result.fit->starts.size() == 1) {
+    text += "One start finds a local minimum; --starts 16 looks for a better one. ";
+  }
   if (findings.has_gradient()) {
     text += fmt::format("The gradient is that of the objective, from the {} sweep.",
                         name_of(findings.result.evaluation.derivative));
   }
   return noted(parameter_table(findings, Detail::full, most_parameters).html(), text);
-}
-
-std::string unidentifiable(const Findings& findings) {
-  std::vector<std::string> texts;
-  for (const auto& group : findings.result.fit->unidentifiable) {
-    texts.push_back(describe_unidentifiable(group));
-  }
-  return noted(list(texts),
-               "Other values of these parameters fit as well as those shown. Fix one in each "
-               "group, or add a measurement or an experiment that tells them apart.");
 }
 
 std::string residuals(const Findings& findings) {
@@ -231,6 +227,14 @@ std::string describe_experiment(const Findings& findings, std::size_t e) {
 std::string run_facts(const Findings& findings) {
   const Result& result = findings.result;
   Facts facts{{"Command", result.command}, {"Case", result.case_name}};
+  facts.emplace_back("Overrides", fmt::format("{}", fmt::join(result.overrides, "; ")));
+  std::vector<std::string> settings;
+  settings.reserve(result.settings.size());
+  for (const auto& [key, value] : result.settings) {
+    settings.push_back(key + "=" +
+                       std::visit([](const auto& each) { return fmt::to_string(each); }, value));
+  }
+  facts.emplace_back("Settings", fmt::format("{}", fmt::join(settings, "; ")));
   const std::size_t experiments = findings.experiment_names.size();
   for (std::size_t e = 0; e < std::min(experiments, most_listed); ++e) {
     facts.emplace_back(experiments > 1 ? "Experiment " + findings.experiment_names[e] : "Set-up",
@@ -268,9 +272,6 @@ std::string sections(const Findings& findings) {
   std::string html = verdict(findings) + key_figures(findings);
   if (result.check) html += check(*result.check);
   html += section("parameters", "Parameters", parameters(findings));
-  if (result.fit) {
-    html += section("unidentifiable", "What the data cannot determine", unidentifiable(findings));
-  }
   html += section("data", "Model against data", comparison_figures(findings));
   html += section("residuals", "Residuals", residuals(findings));
   if (result.fit) html += section("correlation", "Correlation", correlation(findings));

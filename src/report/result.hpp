@@ -1,8 +1,10 @@
 // Everything that one command found out: the input of every result file.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "saltus/fit/fit.hpp"
@@ -40,11 +42,19 @@ struct Seconds {
   double solve = 0;
 };
 
+/// A choice that shaped the numbers, whether it was given or is the default.
+struct Setting {
+  std::string key;  ///< As in a case, such as "time.rtol".
+  std::variant<double, std::uint64_t, bool, std::string> value;
+};
+
 struct Result {
   std::string command;                       ///< "run", "grad", "fit" or "check".
   std::string case_name;                     ///< The case's file name, without its folder.
   march::Status status = march::Status::ok;  ///< Of the command as a whole.
   std::string failure;
+  std::vector<Setting> settings;
+  std::vector<std::string> overrides;  ///< Each a "KEY=VALUE".
   march::Problem problem;
   std::vector<double> values;      ///< Of the free parameters, where `evaluation` was made.
   std::vector<march::Cell> cells;  ///< One per residual.

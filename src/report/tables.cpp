@@ -75,7 +75,9 @@ Table parameter_table(const Findings& findings, Detail detail, std::size_t limit
     std::string error;
     if (parameter.std_error) {
       const Precision precision(parameter.value, *parameter.std_error);
-      value = precision(parameter.value);
+      // Rounded to the digits of a far larger error, any value would read as 0.
+      const bool drowned = std::abs(parameter.value) < *parameter.std_error / 10;
+      value = drowned ? number(parameter.value, 2) : precision(parameter.value);
       const bool tiny = *parameter.std_error <= 1e-11 * std::abs(parameter.value);
       error = "± " + (tiny ? number(*parameter.std_error, 2) : precision(*parameter.std_error));
     }
@@ -225,12 +227,6 @@ Table step_check_table(const Check& check, std::size_t limit) {
                       number(relative_difference(row.value, row.refined), 2)});
   }
   return table;
-}
-
-std::string describe_unidentifiable(const std::vector<std::string>& group) {
-  if (group.size() < 2) return fmt::format("The data do not determine {}.", fmt::join(group, ""));
-  return fmt::format("The data cannot separate {} and {}: at most a combination of them is fixed.",
-                     fmt::join(group.begin(), group.end() - 1, ", "), group.back());
 }
 
 }  // namespace saltus::report

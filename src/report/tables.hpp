@@ -22,7 +22,4 @@ Table strongest_correlations(const Findings& findings, std::size_t limit);
 Table derivative_check_table(const Check& check, std::size_t limit);
 Table step_check_table(const Check& check, std::size_t limit);
 
-/// What the data cannot say about one of fit::Summary's unidentifiable groups.
-std::string describe_unidentifiable(const std::vector<std::string>& group);
-
 }  // namespace saltus::report

@@ -69,13 +69,6 @@ std::string to_text(const Result& result) {
   if (findings.fitted() || findings.has_gradient()) {
     paragraph(parameter_table(findings, Detail::brief, most_parameters).text());
   }
-  if (findings.fitted()) {
-    std::string groups;
-    for (const auto& group : result.fit->unidentifiable) {
-      groups += "  " + printable(describe_unidentifiable(group)) + '\n';
-    }
-    paragraph(groups);
-  }
   paragraph(misfit_table(findings).text());
   if (!result.fit && !findings.has_gradient()) {
     paragraph(final_table(findings, Detail::brief, most_outputs).text());

@@ -17,6 +17,12 @@ namespace {
 constexpr std::uint64_t newest_format = 1;
 
 Node read_tree(const std::filesystem::path& file) {
+  if (const std::string type = fold(file.extension().string());
+      type == ".csv" || type == ".tsv" || type == ".xlsx") {
+    throw InputError({file.string()},
+                     "this is a table, not a case; give a TOML case that names the model under "
+                     "[model] and this file under [data]");
+  }
   if (!is_model_file(file)) return parse_toml(read_text_file(file), file.string());
   const Location where{file.string()};
   std::error_code error;
@@ -117,11 +123,21 @@ Case load_case(const std::filesystem::path& file, const std::vector<std::string>
   if (root.find("model") == nullptr) check_keys();
   Files files(file.parent_path());
   LoadedModel loaded = load_model(root, files);
+  for (const Node& entry : root.entries()) {
+    const auto& declared = loaded.model->signature().parameters;
+    if (entry.overridden && !entry.is_table() && entry.key != "format" &&
+        std::ranges::find(declared, entry.key, &march::Parameter::name) != declared.end()) {
+      entry.fail(
+          fmt::format("{} is a parameter; write parameters.{}=VALUE", quote(entry.key), entry.key));
+    }
+  }
   check_keys();
 
   Case study;
   study.file = file;
   study.problem.model = loaded.model;
+  study.settings = std::move(loaded.settings);
+  study.overrides = overrides;
   study.refine = std::move(loaded.refine);
   read_experiments(root, files, study.problem, study.warnings);
   for (march::Experiment& experiment : study.problem.experiments) {

@@ -18,6 +18,8 @@ struct Case {
   march::Problem problem;
   fit::Options fit;
   std::optional<double> trace_interval;
+  std::vector<report::Setting> settings;  ///< Those of the time steps.
+  std::vector<std::string> overrides;
   std::function<Refinement()> refine;          ///< Empty if the model takes no time steps.
   std::vector<std::filesystem::path> sources;  ///< The model and tables that were read.
   std::vector<std::string> warnings;

@@ -214,7 +214,8 @@ class Checker {
       row.difference_error = difference->error;
       const double excess = std::max(std::abs(row.tangent - difference->value) - for_tangent,
                                      std::abs(row.adjoint - difference->value) - for_adjoint);
-      // An event that moves across a grid of fixed steps gives the difference a step error too.
+      // An event on the grid of fixed steps puts a kink of the step error's size into the
+      // objective.
       const auto has_events = [](const march::Run& run) { return !run.events.empty(); };
       if (excess > 3 * row.difference_error && refined_ && !refinement_.quieter &&
           std::ranges::any_of(base_.runs, has_events)) {

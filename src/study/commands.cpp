@@ -51,6 +51,11 @@ report::Result perform(const char* command, const Case& study, const Work& work)
   report::Result result;
   result.command = command;
   result.case_name = study.file.filename().string();
+  result.settings = study.settings;
+  result.overrides = study.overrides;
+  if (const march::Loss& loss = study.problem.loss; loss.kind != march::Loss::Kind::squares) {
+    result.settings.push_back({"fit.loss_scale", loss.scale});
+  }
   result.problem = study.problem;
   result.values = study.problem.start_values();
   result.confidence = study.fit.confidence;
@@ -83,6 +88,9 @@ report::Result perform(const char* command, const Case& study, const Work& work)
 void minimise(const Case& study, const Control& control, report::Result& result) {
   fit::Options options = study.fit;
   options.control = control;
+  result.settings.push_back({"fit.starts", std::uint64_t{options.starts}});
+  if (options.starts > 1) result.settings.push_back({"fit.seed", options.seed});
+  result.settings.push_back({"fit.absolute_sigma", options.absolute_sigma});
   const fit::Summary& summary = result.fit.emplace(fit::fit(study.problem, options));
   append(result.warnings, summary.warnings);
   const bool has_point = summary.objective.has_value();

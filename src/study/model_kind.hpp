@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "report/result.hpp"
 #include "saltus/march/model.hpp"
 #include "study/node.hpp"
 
@@ -23,8 +24,9 @@ struct Refinement {
 
 struct LoadedModel {
   std::shared_ptr<const march::Model> model;
-  std::vector<std::string> final_terms;  ///< The outputs that stand for [objective].
-  std::function<Refinement()> refine;    ///< Empty if the model takes no time steps.
+  std::vector<std::string> final_terms;   ///< The outputs that stand for [objective].
+  std::vector<report::Setting> settings;  ///< Those of the time steps.
+  std::function<Refinement()> refine;     ///< Empty if the model takes no time steps.
 };
 
 /// The files that a case names.

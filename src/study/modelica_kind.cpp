@@ -50,6 +50,18 @@ ode::Options read_time(const Node& time) {
   return options;
 }
 
+std::vector<report::Setting> settings_of(const ode::Options& time) {
+  std::vector<report::Setting> settings{{"time.scheme", std::string(ode::to_string(time.scheme))}};
+  if (time.step) {
+    settings.push_back({"time.step", *time.step});
+  } else {
+    settings.push_back({"time.rtol", time.rtol});
+    settings.push_back({"time.atol", time.atol});
+  }
+  if (time.max_step) settings.push_back({"time.max_step", *time.max_step});
+  return settings;
+}
+
 Refinement refine(const std::string& text, modelica::Options options, const std::string& file) {
   constexpr double loosest_reference = 1e-8;
   constexpr double tightest = 1e-13;
@@ -104,6 +116,7 @@ LoadedModel load_modelica(const Node& root, Files& files) {
                            quote(signature.name), quote(name->text)));
   }
   if (!signature.timeless) {
+    loaded.settings = settings_of(options.time);
     loaded.refine = [text = std::move(text), options, file] { return refine(text, options, file); };
   }
   return loaded;

@@ -3,7 +3,7 @@
 import math
 import unittest
 
-from support import CASE, TABLE, ProgramTest
+from support import CASE, MODEL, TABLE, ProgramTest
 
 
 class Commands(ProgramTest):
@@ -25,6 +25,26 @@ class Commands(ProgramTest):
     def test_set_may_be_repeated_on_either_side_of_the_case(self):
         self.saltus("run", "--set", "time.stop=2", "decay.mo", "--set=parameters.k=1.5")
         self.assertAlmostEqual(self.result()["final"]["x"], 2 * math.exp(-3), places=7)
+
+    def test_results_record_the_settings_and_overrides(self):
+        overrides = ["time.rtol=1e-6", "data.name=<b>"]
+        self.saltus("fit", "case.toml", "--starts", "2", *(f"--set={each}" for each in overrides))
+        self.assertEqual(self.result()["overrides"], overrides)
+        time = {"time.scheme": "auto", "time.rtol": 1e-6, "time.atol": 1e-8}
+        fit = {"fit.starts": 2, "fit.seed": 1, "fit.absolute_sigma": False}
+        self.assertEqual(self.result()["settings"], time | fit)
+        page = (self.out / "report.html").read_text()
+        self.assertIn("time.atol=1e-08", page)
+        self.assertIn("data.name=&#60;b&#62;", page)
+        self.saltus("run", "case.toml", "--set", "time.step=0.5")
+        self.assertEqual(self.result()["settings"], {"time.scheme": "auto", "time.step": 0.5})
+
+    def test_an_unidentifiable_group_is_told_once(self):
+        self.write("decay.mo", MODEL.replace("-k * x", "-k * x0 * x").replace("= x0", "= 3"))
+        done = self.saltus("fit", "case.toml")
+        for text in [done.stdout + done.stderr, (self.out / "report.html").read_text()]:
+            self.assertEqual(text.count("cannot separate k"), 1)
+        self.assertEqual(done.stdout.count("not determined"), 2)
 
     def test_mode(self):
         for mode in ["tangent", "adjoint"]:
@@ -89,6 +109,8 @@ class Commands(ProgramTest):
             (["fit", "case.toml", "--starts", "0"], "--starts"),
             (["grad", "case.toml", "--mode", "both"], "adjoint"),
             (["run", "none.toml"], "^none.toml: "),
+            (["fit", "synthetic.csv"], "a table, not a case"),
+            (["run", "case.toml", "--set", "k=2"], "write parameters.k="),
             (["run", "none.mo"], "^none.mo: "),
             (["run", "typo.toml"], "^typo.toml:8: .*'sigma'"),
             (["run", "escape.toml"], "^[^\x1b]*$"),

@@ -64,6 +64,15 @@ class Terminal(ProgramTest):
         self.assertIn("k", self.result()["parameters"])
         self.assertEqual(self.last_time(), 5)
 
+    def test_a_hang_up_keeps_the_best_point(self):
+        # The program would inherit an ignored signal, as under nohup.
+        self.addCleanup(signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, signal.SIG_DFL))
+        process = self.start(LONG_FIT)
+        process.send_signal(signal.SIGHUP)
+        self.finish(process)
+        self.assertIn("k", self.result()["parameters"])
+        self.assertLess(len(self.result()["fit"]["starts"]), 100000)
+
     def test_sigterm_keeps_the_trace_so_far(self):
         process = self.start(LONG_RUN)
         process.terminate()

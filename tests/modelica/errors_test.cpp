@@ -39,6 +39,7 @@ TEST(Errors, Characters) {
   bad_declaration("/* open", "comment never ends");
   bad_declaration("Real x \"open;", "string never ends");
   bad_equations("x' = 1;", "der(x) for a derivative");
+  bad_equations("dx/dt = 1;", "der(x) for a derivative");
   bad_expression("x ** 2", "write ^");
   bad_expression("x != 2", "write <>");
   bad_expression("x \u2212 2", "plain -");

@@ -85,6 +85,13 @@ TEST(Text, AFitListsItsEstimatesInAlignedColumns) {
 )");
 }
 
+TEST(Text, AnEstimateFarBelowItsErrorIsNotShownAsZero) {
+  Result result = finished_fit();
+  result.fit->estimates[0].value = -3.2e7;
+  result.fit->estimates[0].std_error = 1.6e12;
+  EXPECT_NE(to_text(result).find("-3.2e7"), std::string::npos);
+}
+
 TEST(Text, ADisagreementIsNeverAmongTheRowsLeftOut) {
   Result result = plain_run();
   result.check = Check{std::vector<DerivativeCheck>(500, {.name = "fine", .agrees = true})};

@@ -52,6 +52,13 @@ std::string stall_reason(const Search& search, Verdict verdict) {
          "jump here, or be noisy; tighten the model's tolerances, or try more starts.";
 }
 
+/// Beside a pole, a rounding error in the parameters moves the objective by a fair share of itself,
+/// so every gain seems negligible.
+bool plunges(const SearchResult& result) {
+  const double reached = result.best->objective;
+  return reached < -10 * std::abs(result.history.front()) && result.resolution > -1e-3 * reached;
+}
+
 void run(Objective& objective, const SearchOptions& options, SearchResult& result) {
   Search search(objective, options, result);
   const std::unique_ptr<Descent> descent =
@@ -164,6 +171,12 @@ SearchResult minimise(Objective& objective, const Vector& start, const SearchOpt
     result.history = {result.best->objective};
     if (options.report) options.report(0, result.best->objective);
     run(objective, options, result);
+    if (result.outcome == Outcome::converged && plunges(result)) {
+      result.outcome = Outcome::stalled;
+      result.reason =
+          "The objective falls ever more steeply, as where a solution blows up, and may have no "
+          "minimum; set bounds that keep the parameters where the model holds.";
+    }
     if (result.outcome == Outcome::converged) leave_saddle(objective, options, result);
     if (result.outcome == Outcome::converged && options.method == Method::lbfgsb &&
         objective.only_cells() && start.size() <= most_dense_parameters) {

@@ -35,6 +35,24 @@ march::Problem pelts(double rtol) {
 const Numbers pelts_values = {0.4811986, 0.02483174, 0.9260192, 0.02753297, 34.91428, 3.861863};
 const Numbers pelts_errors = {0.0350880, 0.00163800, 0.0731133, 0.00209290, 1.576950, 0.589116};
 
+TEST(Equations, APoleIsNoMinimum) {
+  // With a negative k3, a falls without bound.
+  march::Problem problem{modelica::load_text(R"(
+    model Robertson
+      parameter Real k1, k2, k3;
+      Real a(start = 1), b(start = 0, nominal = 1e-5), c(start = 0);
+    equation
+      der(a) = -k1 * a + k3 * b * c;
+      der(b) = k1 * a - k3 * b * c - k2 * b ^ 2;
+      der(c) = k2 * b ^ 2;
+    end Robertson;)")};
+  problem.experiments = {{.stop = 1e5, .final_terms = {"a"}}};
+  problem.free = {{"k1", 0.04}, {"k2", 3e7}, {"k3", 1e4}};
+  const Summary summary = fit(problem);
+  EXPECT_LT(summary.objective.value(), -10);
+  EXPECT_EQ(summary.outcome, Outcome::stalled);
+}
+
 TEST(Equations, PeltsAgreeWithSciPy) {
   const Summary summary = fit(pelts(1e-9));
   expect_minimum(summary, pelts_values, 1e-4);

@@ -20,6 +20,16 @@ struct Factors {
   std::vector<std::size_t> swaps;
 };
 
+// A swap mixes one equation's rounding into another's unknown, so that a state at exactly 0 would
+// not stay there. Entries stay bounded without one if the diagonal is large for its column or its
+// row.
+bool diagonal_serves(const double* row, std::size_t count, double column_size) {
+  constexpr double threshold = 0.02;
+  double row_size = 0;
+  for (std::size_t j = 0; j < count; ++j) row_size = std::max(row_size, std::abs(row[j]));
+  return std::abs(row[0]) > threshold * std::min(row_size, column_size);
+}
+
 SALTUS_VECTORISED bool eliminate(Factors& f) {
   const std::size_t n = f.size;
   const std::size_t stride = f.stride;
@@ -33,6 +43,7 @@ SALTUS_VECTORISED bool eliminate(Factors& f) {
       largest = std::max(largest, size);
     }
     if (!(largest > 0 && std::isfinite(largest))) return false;
+    if (best != k && diagonal_serves(upper + k * stride + k, n - k, largest)) best = k;
     f.swaps[k] = best;
     double* const pivot_row = upper + k * stride;
     const std::size_t first = k / 4 * 4;

@@ -103,6 +103,13 @@ struct Evaluator::Workspace {
     }
   }
 
+  void run_all(Derivative derivative, std::span<const double> values, const Request& request) {
+    reset(derivative);
+    std::size_t begun = 0;
+    while (begun < runners.size() && result.usable()) run(begun++, values, request);
+    result.runs.resize(begun);
+  }
+
   void fail(std::string text) {
     result.status = Status::failed;
     result.failure = std::move(text);
@@ -148,10 +155,13 @@ const Evaluation& Evaluator::evaluate(std::span<const double> values, const Requ
     throw InputError(fmt::format("{} values were given for {} free parameters; give one for each",
                                  values.size(), work.problem.free.size()));
   }
-  work.reset(request.derivative);
-  std::size_t begun = 0;
-  while (begun < work.runners.size() && work.result.usable()) work.run(begun++, values, request);
-  work.result.runs.resize(begun);
+  work.run_all(request.derivative, values, request);
+  // The root of a state that rests at 0 makes its adjoint infinite, though no tangent reaches it.
+  const std::vector<double>& gradient = work.result.gradient;
+  if (work.result.usable() && work.result.derivative == Derivative::adjoint &&
+      !std::all_of(gradient.begin(), gradient.end(), [](double x) { return std::isfinite(x); })) {
+    work.run_all(Derivative::tangent, values, request);
+  }
   if (work.result.usable()) work.require_finite();
   return work.result;
 }

@@ -181,9 +181,7 @@ void classify_guards(const std::vector<Motion>& motion, const System& system, Eq
   for (const Map map : {Map::rates, Map::outputs}) {
     for (const Expr node : expr::reachable(e.graph, e[map])) visible[node.id] = true;
   }
-  for (std::size_t i = 0; i < relations; ++i) {
-    e.visible_relations.push_back(visible[e.slots[e.first_relation + i].id]);
-  }
+  for (const Expr slot : e.slots) e.visible_slots.push_back(visible[slot.id]);
   std::vector<Expr> effects(
       e[Map::update].begin(),
       e[Map::update].begin() + static_cast<std::ptrdiff_t>(e.states.size() + e.first_relation));
@@ -226,6 +224,16 @@ Equations::Equations(const System& system, const Variant& variant)
   rates_use_time = uses_any(graph, (*this)[Map::rates], {&time, 1});
   for (const Map map : {Map::update, Map::guards, Map::checks}) {
     inputs_reach_events |= uses_any(graph, (*this)[map], system.inputs);
+  }
+  std::vector<bool> on_inputs(graph.size(), false);
+  for (const Expr input : system.inputs) on_inputs[input.id] = true;
+  for (const Expr id : expr::reachable(graph, (*this)[Map::guards])) {
+    const expr::Node& node = graph[id];
+    if (on_inputs[node.a.id] || on_inputs[node.b.id] || on_inputs[node.c.id])
+      on_inputs[id.id] = true;
+  }
+  for (std::size_t i = 0; i < system.relations.size(); ++i) {
+    guards_on_inputs.push_back(on_inputs[(*this)[Map::guards][i].id]);
   }
   for (std::vector<Expr>& map : maps) {
     map = expr::substitute(graph, map, replacements.from, replacements.to);

@@ -60,8 +60,9 @@ struct Equations {
   std::vector<bool> moving_relations;  ///< Likewise.
   std::vector<std::size_t> timed_guards;
   std::vector<std::size_t> scanned_guards;  ///< All the others.
-  std::vector<bool> visible_relations;      ///< Used directly by the rates or the outputs.
+  std::vector<bool> visible_slots;          ///< Used directly by the rates or the outputs.
   std::vector<bool> asserted_relations;     ///< Used by assertions alone.
+  std::vector<bool> guards_on_inputs;       ///< Per relation: its sides use an input.
   bool only_poles_scanned = true;
   bool rates_use_time = false;    ///< Other than through inputs.
   bool rates_can_jump = false;    ///< Between events.

@@ -22,31 +22,31 @@ class Functions {
 
   void value(Map map, const Point& at, double* y) {
     const expr::Kernel*& kernel = values_[static_cast<std::size_t>(map)];
-    if (kernel == nullptr) kernel = &adopt(program.value(map));
+    if (kernel == nullptr) kernel = adopt(&program.value(map));
     call(*kernel, &at.time, at.x, at.q, y);
   }
 
   void tangent(Map map, const Point& at, const Direction& along, double* y, double* dy) {
     const expr::Kernel*& kernel = tangents_[static_cast<std::size_t>(map)][along.width / 4];
-    if (kernel == nullptr) kernel = &adopt(program.tangent(map, along.width));
+    if (kernel == nullptr) kernel = adopt(&program.tangent(map, along.width));
     call(*kernel, &at.time, at.x, at.q, along.time, along.x, along.q, y, dy);
   }
 
   /// Writes the adjoint of x to `of_x`, and adds those of the time and the slots to `sums`.
   void adjoint(Map map, const Point& at, const double* weights, double* of_x, Costate& sums) {
     const expr::Kernel*& kernel = adjoints_[static_cast<std::size_t>(map)];
-    if (kernel == nullptr) kernel = &adopt(program.adjoint(map));
+    if (kernel == nullptr) kernel = adopt(&program.adjoint(map));
     call(*kernel, &at.time, at.x, at.q, weights, &sums.time, of_x, sums.q.data());
   }
 
   void jacobian(const Point& at, double* entries) {
-    if (jacobian_ == nullptr) jacobian_ = &adopt(program.jacobian());
+    if (jacobian_ == nullptr) jacobian_ = adopt(&program.jacobian());
     call(*jacobian_, &at.time, at.x, at.q, entries);
   }
 
   /// Makes room for a kernel, before `call` is first used on it.
-  const expr::Kernel& adopt(const expr::Kernel& kernel) {
-    if (kernel.scratch_size() > scratch_.size()) scratch_.resize(kernel.scratch_size());
+  const expr::Kernel* adopt(const expr::Kernel* kernel) {
+    if (kernel->scratch_size() > scratch_.size()) scratch_.resize(kernel->scratch_size());
     return kernel;
   }
 

@@ -267,8 +267,10 @@ double Integrator::find_fixed_step(const State& from, double limit, march::Journ
 void Integrator::check_pace(const State& state) {
   const double gained = state.time() - std::exchange(milestone_, state.time());
   const double needed = (setup_.stop - state.time()) / gained * pace_spacing;
-  if (functions_.equations.rates_can_jump && !functions_.options.step &&
-      needed > 2 * static_cast<double>(functions_.options.max_steps)) {
+  // Any other model may yet speed up, unless time all but stands still.
+  const double patience = functions_.equations.rates_can_jump ? 2 : 1e8;
+  if (!functions_.options.step &&
+      needed > patience * static_cast<double>(functions_.options.max_steps)) {
     throw NumericalError(explain_too_many_steps(functions_, state, gained / pace_spacing, true));
   }
 }

@@ -29,6 +29,8 @@ class Integrator {
   /// Whether an attempt that covered this time was rejected, as they are around a jump in the
   /// rates.
   bool wary_at(double time) const { return time < wary_until_; }
+  /// Whether a step is so much shorter than recent ones that a kink inside it does no harm.
+  bool is_brief(double step) const { return step <= 1e6 * tangent_floor_; }
   /// Rejects the step that was found. False if it is too short to shorten for the tangents' sake.
   bool refuse(const State& from, double step);
   /// Whether fixed steps stop at this time.

@@ -80,6 +80,7 @@ const expr::Kernel& Program::adjoint(Map map) const {
     auto next = sums.begin() + static_cast<std::ptrdiff_t>(equations_.states.size());
     const std::vector<Expr> of_states(sums.begin(), next);
     std::vector<Expr> of_slots;
+    of_slots.reserve(equations_.slots.size());
     for (const bool varying : equations_.varying_slots)
       of_slots.push_back(varying ? *next++ : Expr{});
     std::vector<Buffer> buffers = point_buffers();

@@ -16,14 +16,13 @@ StepFinder::StepFinder(Functions& functions, const march::Setup& setup, Guards& 
       integrator_(integrator),
       scanner_(functions, guards, events.consequence(), setup.start),
       locator_(functions, guards, integrator, setup.start),
-      hidden_jumps_(functions),
+      hidden_jumps_(functions, setup),
       sharp_features_(functions, setup) {}
 
 void StepFinder::reset(bool differentiating) {
   differentiating_ = differentiating;
   met_sharp_feature_ = doubted_jump_ = false;
   scanner_.reset();
-  hidden_jumps_.reset();
 }
 
 bool StepFinder::too_coarse(const State& from, double step, march::Journal& journal) {
@@ -33,14 +32,17 @@ bool StepFinder::too_coarse(const State& from, double step, march::Journal& jour
   if (!feature) return false;
   met_sharp_feature_ = true;
   if (integrator_.refuse(from, step)) return true;
-  if (feature->is_jump && !std::exchange(doubted_jump_, true)) {
-    const System::State& state = functions_.system.states[feature->state];
-    journal.doubts.push_back(fmt::format(
-        "at time {:.10g}, the derivative of '{}' ({}) jumps without an event, so the gradient "
-        "misses how the parameters move that switch; write it with if, sign() or mod()",
-        from.time(), state.name, to_string(state.where)));
-  }
+  if (feature->is_jump) doubt_jump(feature->state, from.time(), journal);
   return false;
+}
+
+void StepFinder::doubt_jump(std::size_t i, double time, march::Journal& journal) {
+  if (std::exchange(doubted_jump_, true)) return;
+  const System::State& state = functions_.system.states[i];
+  journal.doubts.push_back(fmt::format(
+      "at time {:.10g}, the derivative of '{}' ({}) jumps without an event, so the gradient misses "
+      "how the parameters move that switch; write it with if, sign() or mod(), outside noEvent()",
+      time, state.name, to_string(state.where)));
 }
 
 Arrival StepFinder::integrate(const State& from, double target, double limit,
@@ -48,10 +50,11 @@ Arrival StepFinder::integrate(const State& from, double target, double limit,
   while (true) {  // Each turn counts against max_steps.
     const double end = integrator_.find_step(from, target, journal);
     const double step = end - from.time();
-    const bool wary = integrator_.wary_at(from.time());
-    if (differentiating_ && wary && too_coarse(from, step, journal)) continue;
+    if (differentiating_ && integrator_.wary_at(from.time()) && too_coarse(from, step, journal))
+      continue;
     if (!scanner_.needed()) return {end, step};
-    const auto crossing = scanner_.scan(from, step, integrator_.method(), wary, journal);
+    const auto crossing =
+        scanner_.scan(from, step, integrator_.method(), integrator_.is_brief(step), journal);
     if (!crossing) return {end, step};
     const auto arrival = locator_.locate(from, *crossing, step, target, limit);
     if (!arrival) continue;
@@ -68,8 +71,17 @@ Arrival StepFinder::find(const State& from, double limit, march::Journal& journa
   const double target = early ? std::max(due, next_time_after(from.time())) : limit;
   try {
     const Arrival arrival = integrate(from, target, limit, journal);
-    if (differentiating_ && hidden_jumps_.watching()) {
-      hidden_jumps_.inspect(from, arrival.step, integrator_.method(), journal);
+    if (differentiating_ && !doubted_jump_) {
+      Method& method = integrator_.method();
+      auto state = hidden_jumps_.within(from, arrival.step, method);
+      const bool at_kink = arrival.drift != 0 && guards_.is_watcher(arrival.firing->guard) &&
+                           functions_.equations.moving_relations[arrival.firing->guard];
+      if (!state && at_kink) {
+        state = hidden_jumps_.after(
+            {from.time() + arrival.step, method.end().values(), from.q.values()}, locator_.rates(),
+            arrival.drift, arrival.nudge);
+      }
+      if (state) doubt_jump(*state, arrival.time, journal);
     }
     return arrival;
   } catch (const NumericalError&) {

@@ -27,6 +27,7 @@ class StepFinder {
 
  private:
   Arrival integrate(const State& from, double target, double limit, march::Journal& journal);
+  void doubt_jump(std::size_t state, double time, march::Journal& journal);
   bool too_coarse(const State& from, double step, march::Journal& journal);
 
   Functions& functions_;

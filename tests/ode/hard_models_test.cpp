@@ -197,6 +197,105 @@ TEST(HardModels, ADecayPassesItsAssertionAndAnEventOnItsNoiseIsFlagged) {
   EXPECT_EQ(run.objective != 0, !run.warnings.empty());
 }
 
+TEST(HardModels, AKinkCostsNoAccuracyWhereverItFalls) {
+  for (int k = 0; k < 80; ++k) {
+    const double start = 1.1 + 0.0343 * k;
+    const double x = std::exp(start - 1 - 3);
+    expect_exact({.declarations = "parameter Real x0 = 1; Real x(start = x0);",
+                  .equations = "der(x) = -0.5 * min(x, 1);",
+                  .stop = 6,
+                  .free = {{"x0", start}},
+                  .options = {}},
+                 x, {x}, 1e-7);
+  }
+}
+
+TEST(HardModels, AStateAtExactlyZeroStaysThereUnderAStiffScheme) {
+  for (const Scheme scheme : {Scheme::automatic, Scheme::radau5, Scheme::trbdf2}) {
+    EXPECT_EQ(
+        evaluate(
+            Case{.declarations = "Real x(start = 0), c(start = 1);",
+                 .equations = "der(x) = 5 * x * (1 - x); der(c) = 1e5 * (x + sin(30 * time) - c);",
+                 .stop = 3,
+                 .options = {.scheme = scheme, .rtol = 1e-7}})
+            .objective,
+        0);
+  }
+}
+
+TEST(HardModels, TheRootOfAStateAtRestHasAGradient) {
+  expect_exact(
+      {.declarations = "parameter Real k = 1; Real d(start = 0), x(start = 0);",
+       .equations = "der(d) = -k * d; der(x) = sqrt(d); when time > 8 then reinit(d, 1); end when;",
+       .stop = 10,
+       .free = {{"k", 1}}},
+      2 - 2 / std::numbers::e, {4 / std::numbers::e - 2});
+}
+
+TEST(HardModels, ARelationMayGuardADivisionAtTheStart) {
+  constexpr double sine_integral = 0.946083070367183;
+  for (const std::string u : {"y", "time"}) {
+    expect_exact({.declarations = "Real y(start = 0), x(start = 0);",
+                  .equations = fmt::format(
+                      "der(y) = 1; der(x) = if {0} > 0 then sin({0}) / {0} else 1;", u)},
+                 sine_integral, {});
+  }
+}
+
+TEST(HardModels, TheStepsOfAFloorAreListed) {
+  EXPECT_EQ(evaluate(sweep("floor(y + 0.5)", 2)).runs[0].events.size(), 2);
+}
+
+TEST(HardModels, ManyEvenlySpacedResetsAreNotZeno) {
+  const Evaluation run = evaluate(Case{
+      .declarations = "Real x(start = 0), y(start = 0);",
+      .equations = "der(x) = 1000 * exp(-y); der(y) = 1; when x > 1 then reinit(x, 0); end when;",
+      .stop = 1000,
+      .options = {}});
+  EXPECT_EQ(run.status, march::Status::ok) << run.failure;
+  EXPECT_NEAR(static_cast<double>(run.runs[0].events.size()), 999.5, 0.5);
+}
+
+TEST(HardModels, CountersLoseNoEventAtALooseTolerance) {
+  const ode::Options loose{.rtol = 1e-3, .atol = 1e-5};
+  EXPECT_EQ(evaluate(Case{.declarations = "Real y(start = 0); discrete Real x(start = 1);",
+                          .equations = "der(y) = 1; when y > x then x = pre(x) + 1; end when;",
+                          .stop = 1000.5,
+                          .options = loose})
+                .objective,
+            1001);
+  EXPECT_EQ(
+      evaluate(
+          Case{.declarations = "Real y(start = 299.9); Integer x(start = 0);",
+               .equations = "der(y) = 0.2 * cos(time); when y > 300 then x = pre(x) + 1; end when;",
+               .stop = 100,
+               .options = loose})
+          .objective,
+      16);
+}
+
+TEST(HardModels, SidesThatStopAtEqualityAreJudgedAsWritten) {
+  Case c{.declarations = "input Real u; Real x(start = 0);",
+         .stop = 10,
+         .inputs = {{"u", {0, 1, 3, 4}, {0, 1, 1, 0}, march::Hold::linear}}};
+  for (const auto& [rate, value] :
+       {std::pair{"if u < 0 or u > 1 then 1 else 0", 0},
+        {"if u >= 0 and u <= 1 then 1 else 0", 10},
+        {"if u >= 1 then 1 else 0", 2},
+        {"sign(u)", 4},
+        {"sign(max(1 - x, 0))", 1},
+        {"if (if time < 1 then 1 - time else 0) < 0 then 1 else 0", 0}}) {
+    SCOPED_TRACE(rate);
+    c.equations = fmt::format("der(x) = {}; when u < 0 then terminate(\"below\"); end when;", rate);
+    expect_exact(c, value, {});
+  }
+  expect_exact({.declarations = "Real v(start = 1), x(start = 0); Boolean go(start = true);",
+                .equations = "der(v) = if go then -1 else 0; der(x) = sign(v);"
+                             "when v <= 0 then go = false; reinit(v, 0); end when;",
+                .stop = 10},
+               1, {});
+}
+
 TEST(HardModels, ADutyCycleOfZeroIsFlagged) {
   Case c = sweep("if mod(time, 0.1) < 0.1 * a then 1 else 0");
   c.free[0].value = 0;

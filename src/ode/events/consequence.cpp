@@ -5,8 +5,10 @@
 
 namespace saltus::ode {
 
-Consequence::Consequence(Functions& functions, const march::Setup& setup, Passes& passes)
+Consequence::Consequence(Functions& functions, const march::Setup& setup, Guards& guards,
+                         Passes& passes)
     : functions_(functions),
+      guards_(guards),
       passes_(passes),
       span_(setup.stop - setup.start),
       before_(functions.states),
@@ -14,7 +16,7 @@ Consequence::Consequence(Functions& functions, const march::Setup& setup, Passes
   copy_.reshape(functions.states, functions.slots, {});
 }
 
-bool Consequence::of_flipping(const Point& at, std::size_t guard, bool held) {
+bool Consequence::of_flipping(const Point& at, std::size_t guard) {
   copy_.clock[0] = at.time;
   std::copy_n(at.x, functions_.states, copy_.x.values());
   std::copy_n(at.q, functions_.slots, copy_.q.values());
@@ -24,20 +26,37 @@ bool Consequence::of_flipping(const Point& at, std::size_t guard, bool held) {
     return true;
   }
   if (jump_.ending || !jump_.violated.empty()) return true;
-  for (std::size_t i = 0; held && i < functions_.system.held.size(); ++i) {
+  for (std::size_t i = 0; i < functions_.system.held.size(); ++i) {
     const std::size_t slot = functions_.equations.first_held + i;
-    if (!functions_.system.held[i].name.empty() && copy_.q[slot] != at.q[slot]) return true;
+    const bool shows =
+        !functions_.system.held[i].name.empty() || functions_.equations.visible_slots[slot];
+    if (shows && copy_.q[slot] != at.q[slot]) return true;
   }
   if (!std::equal(at.x, at.x + functions_.states, copy_.x.values())) return true;
   return rates_differ(at, 0) || rates_differ(at, 1) || rates_differ(at, -1);
 }
 
-bool Consequence::to_rates_alone(const Point& at, std::size_t guard) {
+void Consequence::flip_alone(const Point& at, std::size_t guard) {
   copy_.clock[0] = at.time;
   std::copy_n(at.q, functions_.slots, copy_.q.values());
   double& truth = copy_.q[functions_.equations.first_relation + guard];
   truth = 1 - truth;
+}
+
+bool Consequence::to_rates_alone(const Point& at, std::size_t guard) {
+  flip_alone(at, guard);
   return rates_differ(at, 0);
+}
+
+double Consequence::rate_if_flipped(const Point& at, std::size_t guard) {
+  flip_alone(at, guard);
+  return guards_.gap_and_rate({at.time, at.x, copy_.q.values()}, guard).second;
+}
+
+bool Consequence::rates_stay_finite(const Point& at, std::size_t guard) {
+  flip_alone(at, guard);
+  functions_.value(Map::rates, {at.time, at.x, copy_.q.values()}, after_.data());
+  return all_finite(after_.data(), after_.size());
 }
 
 // Rates that meet on the surface can part steeply beside it, so they are also compared to either

@@ -13,18 +13,25 @@ constexpr double most_hysteresis = 16;  ///< In tolerances.
 
 class Consequence {
  public:
-  Consequence(Functions& functions, const march::Setup& setup, Passes& passes);
+  Consequence(Functions& functions, const march::Setup& setup, Guards& guards, Passes& passes);
 
-  /// Flips the relation on a copy. True if that changes the states or their rates, or, if `held`,
-  /// a discrete variable.
-  bool of_flipping(const Point& at, std::size_t guard, bool held);
-
+  /// Flips the relation on a copy. True if that changes the states, their rates or a discrete
+  /// value.
+  bool of_flipping(const Point& at, std::size_t guard);
   /// Whether the rates change when the relation alone is flipped, with no pass.
   bool to_rates_alone(const Point& at, std::size_t guard);
 
+  /// Whether the rates stay finite when the relation alone is flipped.
+  bool rates_stay_finite(const Point& at, std::size_t guard);
+
+  /// The guard's rate when its relation alone is flipped.
+  double rate_if_flipped(const Point& at, std::size_t guard);
+
  private:
+  void flip_alone(const Point& at, std::size_t guard);
   bool rates_differ(const Point& at, double side);
   Functions& functions_;
+  Guards& guards_;
   Passes& passes_;
   double span_;
   State copy_;

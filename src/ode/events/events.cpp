@@ -22,7 +22,8 @@ Events::Events(Functions& functions, const march::Setup& setup, Guards& guards)
       guards_(guards),
       inputs_(setup, functions.equations),
       passes_(functions, guards, inputs_),
-      consequence_(functions, setup, passes_),
+      consequence_(functions, setup, guards, passes_),
+      judge_(functions, setup, guards, consequence_),
       saltation_(functions),
       trigger_(functions, setup, guards, passes_, saltation_,
                [this](const Jump& jump, std::span<const std::size_t> flips) { take(jump, flips); }),
@@ -76,23 +77,15 @@ void Events::close(const State& state) {
   if (state.time() < setup_.stop) check_assertions(state, *journal_);
 }
 
-void Events::find_causes(const State& state, std::optional<std::size_t> crossed) {
+void Events::find_causes(const State& state, std::optional<std::size_t> crossed, bool new_inputs) {
   causes_.clear();
-  if (crossed) causes_.push_back(*crossed);
-  // Slower than this, a guard on its surface may never leave it; the scanner will tell.
-  const double soon = 1e-6 * (setup_.stop - setup_.start);
+  if (crossed && !(new_inputs && judge_.awaits_inputs(*crossed))) causes_.push_back(*crossed);
   for (std::size_t i = 0; i < guards_.size(); ++i) {
-    const Guard& guard = guards_[i];
     History& history = history_[i];
-    const double side = guards_.side(state.q.values(), i);
-    const double thickness = guard.band + guard.slack;
-    const bool brisk = history.at_this_instant > 0 || std::abs(guard.rate) * soon >= guard.noise ||
-                       std::binary_search(functions_.equations.timed_guards.begin(),
-                                          functions_.equations.timed_guards.end(), i);
-    const bool past = side * guard.gap < -thickness - guard.hysteresis;
-    const bool leaving = side * guard.gap <= thickness && side * guard.rate < 0 && brisk &&
-                         !guard.pinned() && (guard.hysteresis == 0 || history.at_this_instant > 0);
-    if (i == crossed || !(past || leaving)) continue;
+    if (i == crossed || (new_inputs && judge_.awaits_inputs(i)) ||
+        !judge_.is_due(point_of(state), i, history.at_this_instant > 0)) {
+      continue;
+    }
     if (history.at_this_instant < most_firings_per_instant) {
       causes_.push_back(i);
     } else {
@@ -101,29 +94,50 @@ void Events::find_causes(const State& state, std::optional<std::size_t> crossed)
   }
 }
 
+// An event can make a relation decide something that was left to hysteresis because it did not.
+void Events::review_hysteresis(const State& state) {
+  for (std::size_t i = 0; i < guards_.size(); ++i) {
+    Guard& guard = guards_[i];
+    if (guard.hysteresis == 0 || guard.pinned() || guards_.is_watcher(i) ||
+        functions_.equations.asserted_relations[i] ||
+        !consequence_.of_flipping(point_of(state), i)) {
+      continue;
+    }
+    guard.hysteresis = 0;
+    if (guards_.side(state.q.values(), i) * guards_.gaps(point_of(state))[i] <
+        -guard.slack - guard.band) {
+      warn_uncertain(i, state.time());
+    }
+  }
+}
+
+void Events::warn_uncertain(std::size_t i, double time) {
+  if (std::exchange(history_[i].warned, true)) return;
+  journal_->warnings.push_back(fmt::format(
+      "at time {:.6g}, {} switches while its sides barely move, so when it does, and whether at "
+      "all, rests on the integration's error; give it a threshold that is clearly passed",
+      time, guards_.describe(i)));
+}
+
 // A guard that came from afar and all but stopped may have crossed only by the integration's error.
 void Events::warn_if_uncertain(std::size_t i, const State& state) {
   const Guard& guard = guards_[i];
   History& history = history_[i];
   const double elapsed = state.time() - std::max(history.last_time, setup_.start);
-  const double share = std::max(1e-3, 30 * functions_.tolerance.relative);
+  const double share = std::max(1e-2, 30 * functions_.tolerance.relative);
   if (history.warned || guard.peak <= 100 * guard.tolerance ||
       std::abs(guard.gap) > guard.tolerance ||
       guard.tolerance <= share * elapsed * std::abs(guard.rate) ||
-      !consequence_.of_flipping(point_of(state), i, true)) {
+      !consequence_.of_flipping(point_of(state), i)) {
     return;
   }
-  history.warned = true;
-  journal_->warnings.push_back(fmt::format(
-      "at time {:.6g}, {} switches while its sides barely move, so when it does, and whether at "
-      "all, rests on the integration's error; give it a threshold that is clearly passed",
-      state.time(), guards_.describe(i)));
+  warn_uncertain(i, state.time());
 }
 
 void Events::calm(std::size_t i, const State& state) {
   Guard& guard = guards_[i];
   if (functions_.equations.asserted_relations[i]) return;
-  const bool idle = guards_.is_watcher(i) || !consequence_.of_flipping(point_of(state), i, false);
+  const bool idle = guards_.is_watcher(i) || !consequence_.of_flipping(point_of(state), i);
   guard.hysteresis =
       idle ? std::clamp(2 * guard.hysteresis, guard.tolerance, most_hysteresis * guard.tolerance)
            : 0;
@@ -187,7 +201,7 @@ void Events::doubt_near_starts(const State& state) {
 }
 
 void Events::doubt_leap(std::size_t i, double time) {
-  if (!differentiating_ || !functions_.equations.moving_relations[i] ||
+  if (!differentiating_ || !functions_.equations.moving_relations[i] || guards_.is_watcher(i) ||
       std::exchange(history_[i].warned, true)) {
     return;
   }
@@ -207,7 +221,7 @@ void Events::run_rounds(State& state, std::optional<Firing> crossed, bool new_in
 
   while (!ended_) {
     guards_.survey(point_of(state));
-    find_causes(state, forced);
+    find_causes(state, forced, new_inputs);
     if (leapt && !forced) std::erase(causes_, crossed->guard);
     forced.reset();
     if (causes_.empty() && !new_inputs) break;
@@ -217,7 +231,9 @@ void Events::run_rounds(State& state, std::optional<Firing> crossed, bool new_in
       if (guards_.is_watcher(i)) truth = 1 - truth;
       return guards_.is_watcher(i);
     });
-    if (!causes_.empty() || new_inputs) trigger_.fire(state, causes_, new_inputs, *journal_);
+    if (causes_.empty() && !new_inputs) continue;
+    trigger_.fire(state, causes_, new_inputs, *journal_);
+    review_hysteresis(state);
     new_inputs = false;
   }
   for (std::size_t i = 0; i < guards_.size(); ++i) {
@@ -225,6 +241,7 @@ void Events::run_rounds(State& state, std::optional<Firing> crossed, bool new_in
     const double distance = guards_.side(state.q.values(), i) * guard.gap;
     const bool resting = distance <= guard.band + guard.slack + guard.resolution();
     guard.curvature = infinity;
+    if (!resting) guard.peak = std::max(guard.peak, distance);
     guard.slack = resting ? std::max(0.0, -distance - guard.hysteresis) + guard.resolution() : 0;
   }
   if (leapt) guards_[crossed->guard] = {};  // At a pole a survey says nothing of use.
@@ -261,13 +278,14 @@ void Events::announce(const Jump& jump, std::span<const std::size_t> flips) {
   const auto changed = [&](std::size_t slot) { return old_q[slot] != state_->q[slot]; };
   bool visible = ended_ || !std::equal(jump.before.data(), old_q, state_->x.values());
   for (std::size_t i = 0; i < system.held.size() && !visible; ++i) {
-    visible = !system.held[i].name.empty() && changed(equations.first_held + i);
+    const std::size_t slot = equations.first_held + i;
+    visible = changed(slot) && (!system.held[i].name.empty() || equations.visible_slots[slot]);
   }
   std::optional<std::size_t> cause;
   if (!flips.empty()) cause = flips[0];
   for (std::size_t i = 0; i < guards_.size() && !jump.starts; ++i) {
     if (!changed(equations.first_relation + i) || guards_.is_watcher(i)) continue;
-    visible = visible || equations.visible_relations[i];
+    visible = visible || equations.visible_slots[equations.first_relation + i];
     if (!cause) cause = i;
   }
   if (!visible) return;

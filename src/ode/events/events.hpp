@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "ode/events/consequence.hpp"
+#include "ode/events/causes.hpp"
 #include "ode/events/trigger.hpp"
 
 namespace saltus::ode {
@@ -49,7 +49,9 @@ class Events {
   void run_rounds(State& state, std::optional<Firing> crossed, bool new_inputs);
   void find_next_deadline(const State& state);
   void close(const State& state);
-  void find_causes(const State& state, std::optional<std::size_t> crossed);
+  void find_causes(const State& state, std::optional<std::size_t> crossed, bool new_inputs);
+  void review_hysteresis(const State& state);
+  void warn_uncertain(std::size_t guard, double time);
   void note_firing(std::size_t guard, const State& state);
   void warn_if_uncertain(std::size_t guard, const State& state);
   void doubt_near_starts(const State& state);
@@ -64,6 +66,7 @@ class Events {
   Inputs inputs_;
   Passes passes_;
   Consequence consequence_;
+  Causes judge_;
   Saltation saltation_;
   Trigger trigger_;
 

@@ -1,16 +1,34 @@
 #include "ode/events/hidden_jumps.hpp"
 
-#include <fmt/core.h>
-
+#include <array>
 #include <cmath>
 
 namespace saltus::ode {
 
-HiddenJumps::HiddenJumps(Functions& functions)
+HiddenJumps::HiddenJumps(Functions& functions, const march::Setup& setup)
     : functions_(functions),
+      span_(setup.stop - setup.start),
       before_(functions.equations[Map::switches].size()),
       after_(before_.size()),
-      x_(functions.states) {}
+      x_(functions.states),
+      rates_(4 * functions.states) {}
+
+// A jump keeps its size as a bracket closes on it; a kink or a root's steep start does not.
+template <class Path>
+std::optional<std::size_t> HiddenJumps::compare(const Path& path, double middle, double narrow,
+                                                double wide) {
+  const std::size_t n = functions_.states;
+  const std::array offsets = {-wide, -narrow, narrow, wide};
+  for (std::size_t k = 0; k < offsets.size(); ++k) {
+    functions_.value(Map::rates, path(middle + offsets[k]), rates_.data() + k * n);
+  }
+  for (std::size_t i = 0; i < n; ++i) {
+    const double close = std::abs(rates_[2 * n + i] - rates_[n + i]);
+    const bool felt = close * 1e-3 * span_ > functions_.tolerance.at(i, x_[i]);
+    if (felt && close > 0.5 * std::abs(rates_[3 * n + i] - rates_[i])) return i;
+  }
+  return std::nullopt;
+}
 
 bool HiddenJumps::switches(const State& from, double step, const Method& method) {
   if (before_.empty()) return false;
@@ -20,42 +38,30 @@ bool HiddenJumps::switches(const State& from, double step, const Method& method)
   return before_ != after_;
 }
 
-void HiddenJumps::inspect(const State& from, double step, Method& method, march::Journal& journal) {
-  if (!switches(from, step, method)) return;
-  const double* const q = from.q.values();
-  const auto at = [&](double fraction) -> Point {
-    method.interpolate(fraction, q, x_.data());
-    return {from.time() + fraction * step, x_.data(), q};
+std::optional<std::size_t> HiddenJumps::within(const State& from, double step, Method& method) {
+  if (!switches(from, step, method)) return std::nullopt;
+  const auto path = [&](double fraction) -> Point {
+    method.interpolate(fraction, from.q.values(), x_.data());
+    return {from.time() + fraction * step, x_.data(), from.q.values()};
   };
   double low = 0, high = 1;
   for (int halving = 0; halving < 40; ++halving) {
     const double middle = 0.5 * (low + high);
-    functions_.value(Map::switches, at(middle), after_.data());
+    functions_.value(Map::switches, path(middle), after_.data());
     (before_ == after_ ? low : high) = middle;
   }
-  // A jump keeps its size as the bracket closes; a kink or a root's steep start does not.
-  const auto change = [&](double a, double b) {
-    Array first(functions_.states), second(functions_.states);
-    functions_.value(Map::rates, at(a), first.data());
-    functions_.value(Map::rates, at(b), second.data());
-    for (std::size_t i = 0; i < first.size(); ++i) first[i] = std::abs(first[i] - second[i]);
-    return first;
+  const double wide = 1e-3 + 1e3 * time_rounding(from.time(), 0) / step;
+  return compare(path, 0.5 * (low + high), high - low, wide);
+}
+
+std::optional<std::size_t> HiddenJumps::after(const Point& from, const Array& rates, double drift,
+                                              double reach) {
+  const auto path = [&](double time) -> Point {
+    for (std::size_t i = 0; i < x_.size(); ++i) x_[i] = from.x[i] + time * rates[i];
+    return {from.time + time, x_.data(), from.q};
   };
-  const Array narrow = change(low, high);
-  const double reach = 1e-3 + 1e3 * time_rounding(from.time(), 0) / step;
-  const Array wide = change(low - reach, high + reach);
-  for (std::size_t i = 0; i < narrow.size(); ++i) {
-    const double felt = 1e-6 * functions_.tolerance.at(i, x_[i]);
-    if (!(narrow[i] > 0.5 * wide[i] && narrow[i] * step > felt)) continue;
-    const System::State& state = functions_.system.states[i];
-    journal.doubts.push_back(
-        fmt::format("at time {:.10g}, the derivative of '{}' ({}) jumps without an event, so the "
-                    "gradient misses "
-                    "how the parameters move that switch; remove the noEvent() around it",
-                    from.time() + high * step, state.name, to_string(state.where)));
-    watching_ = false;
-    return;
-  }
+  const double narrow = 4 * reach + time_rounding(from.time, 0);
+  return compare(path, drift, narrow, 1e3 * narrow);
 }
 
 }  // namespace saltus::ode

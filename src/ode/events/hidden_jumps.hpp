@@ -1,6 +1,8 @@
-// Notices when the rates jump without an event, as they can inside noEvent(). No saltation is then
-// applied, and the gradient misses the part that comes from moving the switch.
+// Notices when the rates jump without an event, as they can inside noEvent() or in x / abs(x). No
+// saltation is then applied, and the gradient misses the part that comes from moving the switch.
 #pragma once
+
+#include <optional>
 
 #include "ode/methods/method.hpp"
 
@@ -8,21 +10,26 @@ namespace saltus::ode {
 
 class HiddenJumps {
  public:
-  explicit HiddenJumps(Functions& functions);
+  HiddenJumps(Functions& functions, const march::Setup& setup);
 
-  void reset() { watching_ = !before_.empty(); }
-  bool watching() const { return watching_; }
   /// Whether something in noEvent() switches during the method's last attempt.
   bool switches(const State& from, double step, const Method& method);
-  /// Looks at the method's last attempt, and adds a doubt at the first jump.
-  void inspect(const State& from, double step, Method& method, march::Journal& journal);
+  /// A state whose rate jumps at such a switch.
+  std::optional<std::size_t> within(const State& from, double step, Method& method);
+  /// A state whose rate jumps within `reach` of where `from` gets by drifting at `rates`.
+  std::optional<std::size_t> after(const Point& from, const Array& rates, double drift,
+                                   double reach);
 
  private:
+  template <class Path>
+  std::optional<std::size_t> compare(const Path& path, double middle, double narrow, double wide);
+
   Functions& functions_;
-  bool watching_ = false;
+  double span_;
   Array before_;
   Array after_;
   Array x_;
+  Array rates_;  // [sample][state]
 };
 
 }  // namespace saltus::ode

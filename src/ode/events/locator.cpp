@@ -56,6 +56,7 @@ Arrival Locator::land(const Sample& near, std::size_t guard) {
   // A guard that goes flat on its surface, or whose branch ends there, has a rate only before it.
   const bool goes_on = guards_.side(past.q, guard) * guards_.gap_and_rate(past, guard).second < 0 &&
                        all_finite(guards_.rates().data(), x_.size());
+  arrival.nudge = nudge;
   arrival.drift = goes_on ? shift + nudge : shift - nudge;
   arrival.time = allowed(near.time + arrival.drift);
   return arrival;
@@ -92,7 +93,8 @@ std::optional<Arrival> Locator::locate(const State& from, const Crossing& crossi
   whole_ = whole;
   if (crossing.is_pole) return stop_short(crossing);
   double time = allowed(start + crossing.offset);
-  if (!crossing.guard || guards_.is_watcher(*crossing.guard)) {
+  if (!crossing.guard || crossing.passed ||
+      (guards_.is_watcher(*crossing.guard) && guards_[*crossing.guard].hysteresis > 0)) {
     if (time - start != whole && !integrator_.retake(from, time - start)) return std::nullopt;
     return Arrival{time, time - start,
                    crossing.guard ? std::optional(Firing{*crossing.guard}) : std::nullopt};

@@ -17,6 +17,7 @@ struct Arrival {
   double step = 0;  ///< The length of the method's last attempt; 0 if no step was possible.
   std::optional<Firing> firing;
   double drift = 0;  ///< The state still has to move for this long at Locator::rates().
+  double nudge = 0;  ///< The time between that place and the surface itself.
 };
 
 class Locator {

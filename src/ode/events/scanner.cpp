@@ -89,7 +89,7 @@ void Scanner::sample(double offset, std::size_t node) {
 }
 
 // Returns one of the watchers that it lets pass.
-std::optional<std::size_t> Scanner::let_pass(bool wary) {
+std::optional<std::size_t> Scanner::let_pass(bool brief) {
   using Role = System::Relation::Role;
   std::fill(passing_.begin(), passing_.end(), 0);
   std::optional<std::size_t> any;
@@ -97,7 +97,7 @@ std::optional<std::size_t> Scanner::let_pass(bool wary) {
   for (std::size_t k = 0; k < scanned_.size(); ++k) {
     const std::size_t i = scanned_[k];
     const Role role = functions_.system.relations[i].role;
-    if (role == Role::event || (role == Role::kink && !wary)) continue;
+    if (role == Role::event || (role == Role::kink && !brief)) continue;
     if (gaps == nullptr) gaps = gaps_at(step_);
     if (!(distance(gaps, i) < 0)) continue;
     if (role == Role::pole) {
@@ -178,12 +178,13 @@ void Scanner::watch(const Samples& offsets, double until, march::Journal& journa
     if (passing_[k] != 0) continue;
     Guard& guard = guards_[scanned_[k]];
     const double far = away * guard.tolerance;
+    guard.peak = std::max(guard.peak, distances_[k][0] - guard.hysteresis);
     for (std::size_t node = 1; node < nodes && offsets[node] <= until; ++node) {
       const double here = distances_[k][node] - guard.hysteresis;
       guard.peak = std::max(guard.peak, here);
       if (guard.skim == Guard::Skim::none && here < guard.tolerance && guard.peak > far &&
           !warned_ && !guards_.is_watcher(scanned_[k])) {
-        const bool telling = consequence_.of_flipping(point_at(offsets[node]), scanned_[k], true);
+        const bool telling = consequence_.of_flipping(point_at(offsets[node]), scanned_[k]);
         guard.skim = telling ? Guard::Skim::telling : Guard::Skim::harmless;
       }
       if (!(here > far + guard.slack)) continue;
@@ -200,7 +201,7 @@ void Scanner::watch(const Samples& offsets, double until, march::Journal& journa
   }
 }
 
-std::optional<Crossing> Scanner::scan(const State& from, double step, Method& method, bool wary,
+std::optional<Crossing> Scanner::scan(const State& from, double step, Method& method, bool brief,
                                       march::Journal& journal) {
   from_ = &from;
   method_ = &method;
@@ -215,7 +216,7 @@ std::optional<Crossing> Scanner::scan(const State& from, double step, Method& me
   if (scans_ == 0) guards_.survey(point_of(from));
   const double narrowest = std::max(time_rounding(from.time(), start_), 16 * epsilon * step);
   if (window_ == 0) window_ = functions_.options.step ? 1e-3 * step : step;
-  const std::optional<std::size_t> passed = let_pass(wary);
+  const std::optional<std::size_t> passed = let_pass(brief);
   double begin = 0;
   sample(0, 0);
   for (int count = 0; count < most_windows || begin == 0; ++count) {
@@ -239,7 +240,8 @@ std::optional<Crossing> Scanner::scan(const State& from, double step, Method& me
       return Crossing{crossing->offset, crossing->guard, true};
     }
     if (crossing) return crossing;
-    if (end == step) return passed ? std::optional(Crossing{step, passed}) : std::nullopt;
+    if (end == step)
+      return passed ? std::optional(Crossing{step, passed, false, true}) : std::nullopt;
     begin = end;
     sample(begin, 0);
   }

@@ -21,6 +21,7 @@ struct Crossing {
   /// Absent if the scan ran out of effort here; the step must then end here all the same.
   std::optional<std::size_t> guard;
   bool is_pole = false;  ///< The step is to end short of it.
+  bool passed = false;   ///< A watcher crossed somewhere in the step, which stays whole.
 };
 
 class Scanner {
@@ -34,8 +35,8 @@ class Scanner {
     warned_ = false;
   }
   /// Scans the method's last attempt. Warns of guards that touch zero without crossing.
-  /// If `wary`, error control has found something here, so a kink need not end the step.
-  std::optional<Crossing> scan(const State& from, double step, Method& method, bool wary,
+  /// A kink does not end a `brief` step.
+  std::optional<Crossing> scan(const State& from, double step, Method& method, bool brief,
                                march::Journal& journal);
 
   void save(march::Record& snapshot) const {
@@ -55,7 +56,7 @@ class Scanner {
   const double* gaps_at(double offset) { return guards_.gaps(point_at(offset)); }
   double distance(const double* gaps, std::size_t guard) const;
   void sample(double offset, std::size_t node);
-  std::optional<std::size_t> let_pass(bool wary);
+  std::optional<std::size_t> let_pass(bool brief);
   bool settles_all() const;
   std::optional<Crossing> first_crossing(const Samples& offsets);
   double find_root(std::size_t guard, double low, double at_low, double high, double at_high);

@@ -66,7 +66,7 @@ class ExplicitMethod final : public Method {
     }
     if (worth_fusing(functions)) {
       const std::size_t width = lanes.blocks > 0 ? lanes.width : 0;
-      fused_ = &functions.adopt(functions.program.fused_step(table, width));
+      fused_ = functions.adopt(&functions.program.fused_step(table, width));
     }
   }
 

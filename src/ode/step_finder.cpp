@@ -59,7 +59,13 @@ Arrival StepFinder::integrate(const State& from, double target, double limit,
     const auto arrival = locator_.locate(from, *crossing, step, target, limit);
     if (!arrival) continue;
     const bool false_alarm = crossing->guard && !crossing->is_pole && !arrival->firing;
-    if (false_alarm && !guards_[*crossing->guard].pinned()) events_.calm(*crossing->guard, from);
+    if (false_alarm && !guards_[*crossing->guard].pinned()) {
+      // The interpolant may dip below a surface on which the state rests, step after step.
+      Guard& guard = guards_[*crossing->guard];
+      if (guard.slack > 0)
+        guard.slack = std::max(guard.slack, std::min(8 * guard.slack, 0.01 * guard.tolerance));
+      events_.calm(*crossing->guard, from);
+    }
     return *arrival;
   }
 }

@@ -296,6 +296,14 @@ TEST(HardModels, SidesThatStopAtEqualityAreJudgedAsWritten) {
                1, {});
 }
 
+TEST(HardModels, AnInterpolantThatDipsBelowARestingStateDoesNotStallTheRun) {
+  expect_exact({.declarations = "Real y(start = 1), x(start = 0);",
+                .equations = "der(y) = -1000; der(x) = max(-y, 0) ^ 1.5 - floor(x);",
+                .stop = 0.002,
+                .options = {.scheme = Scheme::trbdf2, .max_steps = 5000}},
+               0.4e-3, {}, 1e-7);
+}
+
 TEST(HardModels, ADutyCycleOfZeroIsFlagged) {
   Case c = sweep("if mod(time, 0.1) < 0.1 * a then 1 else 0");
   c.free[0].value = 0;

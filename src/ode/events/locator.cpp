@@ -74,6 +74,21 @@ std::optional<Arrival> Locator::close_bracket(const Sample& low, const Sample& h
   return Arrival{allowed(last->time), last->time - from_->time(), Firing{guard, true}};
 }
 
+// A coarse step's interpolant can cross where no real step does. The step then stays whole, unless
+// some guard has crossed at its end.
+std::optional<Arrival> Locator::keep_fixed_step(double unconfirmed) {
+  const double start = from_->time();
+  if (!integrator_.retake(*from_, target_ - start)) return std::nullopt;
+  const double* const q = from_->q.values();
+  const double* const gaps = guards_.gaps({target_, integrator_.method().end().values(), q});
+  const auto& scanned = functions_.equations.scanned_guards;
+  const auto crossed = [&](std::size_t i) { return guards_.distance(q, i, gaps[i]) < 0; };
+  if (std::none_of(scanned.begin(), scanned.end(), crossed))
+    return Arrival{target_, target_ - start};
+  if (!integrator_.retake(*from_, unconfirmed - start)) return std::nullopt;
+  return Arrival{unconfirmed, unconfirmed - start};
+}
+
 std::optional<Arrival> Locator::stop_short(const Crossing& crossing) {
   double step = 0.9 * crossing.offset;
   for (int halvings = 0;; ++halvings, step /= 2) {
@@ -88,7 +103,7 @@ std::optional<Arrival> Locator::locate(const State& from, const Crossing& crossi
   const bool fixed = functions_.options.step.has_value();
   const double start = from.time();
   from_ = &from;
-  target_ = fixed ? std::min(target, start + whole) : target;
+  target_ = fixed && whole != target - start ? start + whole : target;
   limit_ = limit;
   whole_ = whole;
   if (crossing.is_pole) return stop_short(crossing);
@@ -129,7 +144,9 @@ std::optional<Arrival> Locator::locate(const State& from, const Crossing& crossi
     const double next = time - here->distance / slope;
     if (!high) {
       const bool promising = slope < 0 && next - time < (fixed ? whole : 0.3 * (time - start));
-      if (!promising || count >= 30 || allowed(next) == time) return Arrival{time, time - start};
+      if (!promising || count >= 30 || allowed(next) == time) {
+        return fixed ? keep_fixed_step(time) : Arrival{time, time - start};
+      }
       time = allowed(next);
       continue;
     }

@@ -43,6 +43,7 @@ class Locator {
   double curvature_at(double offset, std::size_t guard);
   std::optional<Sample> sample(double time, std::size_t guard);
   std::optional<Arrival> stop_short(const Crossing& crossing);
+  std::optional<Arrival> keep_fixed_step(double unconfirmed);
   Arrival land(const Sample& near, std::size_t guard);
   std::optional<Arrival> close_bracket(const Sample& low, const Sample& high, std::size_t guard);
 

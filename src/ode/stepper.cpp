@@ -104,6 +104,7 @@ class OdeStepper final : public march::Stepper {
       events_.check_assertions(state_, journal);
     }
     if (size_seen_ < resolved_size) watch_size(journal);
+    if (sweep_ != Sweep::tangent && state_.lanes.blocks > 0) stir_guide();
     if (record != nullptr) {
       Header{step_start_,
              step_,
@@ -262,6 +263,16 @@ class OdeStepper final : public march::Stepper {
     if (retimed) std::fill(state_.lag.all().begin(), state_.lag.all().end(), 0.0);
     if (lagged) integrator_.restart();
     return approach;
+  }
+
+  // A fast mode that is exactly at rest would let explicit steps grow far past their stability. The
+  // adjoint does not rest in it, and would be lost to rounding. So the guiding tangent is kept
+  // astir.
+  void stir_guide() {
+    for (std::size_t i = 0; i < n_; ++i) {
+      if (!functions_.equations.varying_states[i] || state_.x[i] == 0) continue;
+      state_.x.block(0)[i] += 1e-3 * irregular(i) * functions_.tolerance.at(i, state_.x[i]);
+    }
   }
 
   void watch_size(Journal& journal) {

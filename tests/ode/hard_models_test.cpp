@@ -304,6 +304,22 @@ TEST(HardModels, AnInterpolantThatDipsBelowARestingStateDoesNotStallTheRun) {
                0.4e-3, {}, 1e-7);
 }
 
+TEST(HardModels, AFastModeAtRestDoesNotSpoilTheAdjoint) {
+  for (const double first : {0.3, 0.731, 1.1}) {
+    expect_consistent(
+        {.declarations =
+             "parameter Real first = 1; discrete Real d(start = 0.173), next(start = first);"
+             "Real fast(start = -0.217), y(start = 0), x(start = 0);",
+         .equations = "when time >= next then next = time + 0.587; d = x; end when;"
+                      "der(fast) = 1000 * (d - 0.72 * fast - 0.2 * fast ^ 3);"
+                      "der(y) = max(x, 0.1) - y;"
+                      "der(x) = tanh(5 * cos(3 * fast + time)) - x - d;",
+         .stop = 5,
+         .free = {{"first", first}},
+         .options = {}});
+  }
+}
+
 TEST(HardModels, ADutyCycleOfZeroIsFlagged) {
   Case c = sweep("if mod(time, 0.1) < 0.1 * a then 1 else 0");
   c.free[0].value = 0;

@@ -268,9 +268,8 @@ void Integrator::check_pace(const State& state) {
   const double gained = state.time() - std::exchange(milestone_, state.time());
   const double needed = (setup_.stop - state.time()) / gained * pace_spacing;
   // Any other model may yet speed up, unless time all but stands still.
-  const double patience = functions_.equations.rates_can_jump ? 2 : 1e8;
-  if (!functions_.options.step &&
-      needed > patience * static_cast<double>(functions_.options.max_steps)) {
+  const double patience = functions_.equations.rates_can_jump || functions_.options.step ? 2 : 1e8;
+  if (needed > patience * static_cast<double>(functions_.options.max_steps)) {
     throw NumericalError(explain_too_many_steps(functions_, state, gained / pace_spacing, true));
   }
 }
@@ -298,6 +297,7 @@ double Integrator::find_step(const State& from, double limit, march::Journal& jo
   const double end = functions_.options.step ? find_fixed_step(from, limit, journal)
                                              : find_adaptive_step(from, limit, journal);
   cap_ = infinity;
+  found_step_ = end - from.time();
   return end;
 }
 
@@ -312,7 +312,7 @@ bool Integrator::retake(const State& from, double step) {
     if (attempt.solved && attempt.value_error <= 1 && std::isfinite(error)) return true;
     throw NumericalError(explain_failed_step(functions_, from, step, attempt));
   }
-  cap_ = 0.5 * step;
+  cap_ = 0.5 * std::min(step, found_step_);
   return false;
 }
 

@@ -74,7 +74,8 @@ class Integrator {
   double step_ = 0;
   double tangent_floor_ = 0;  // Tangents alone do not make a step shorter than this.
   double wary_until_ = 0;
-  double milestone_ = 0;   // The time at the last look at the run's pace.
+  double milestone_ = 0;  // The time at the last look at the run's pace.
+  double found_step_ = 0;
   double cap_ = infinity;  // On the next step alone.
   double residual_ = 0;
   std::size_t steps_ = 0;

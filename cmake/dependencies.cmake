@@ -1,7 +1,7 @@
 # The libraries that Saltus links. The installed package reads this file too.
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
-find_package(asmjit REQUIRED)
+find_package(asmjit QUIET)
 
 # For libraries whose distributions ship no CMake package.
 function(saltus_find_library name)

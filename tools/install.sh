@@ -7,7 +7,7 @@ apt_build="g++ cmake ninja-build ccache libasmjit-dev libboost-dev libcli11-dev 
   libfmt-dev liblbfgspp-dev libnetcdf-dev libsuitesparse-dev libtomlplusplus-dev nlohmann-json3-dev"
 apt_test="clang-format-19 clang-tidy-19 libgtest-dev libgmock-dev libxml2-dev python3 python3-venv
   libadolc-dev llvm-14-dev libgccjit-12-dev"
-conda_build="c-compiler cxx-compiler cmake ninja ccache asmjit libboost-headers cli11 eigen=3.4
+conda_build="c-compiler cxx-compiler cmake ninja ccache libboost-headers cli11 eigen=3.4
   fmt lbfgspp libnetcdf suitesparse tomlplusplus nlohmann_json"
 conda_test="clang-format=19 clang-tools=19 gtest gmock libxml2-devel python=3.11 pip"
 

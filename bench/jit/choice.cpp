@@ -1,5 +1,6 @@
 // Time to compile and time to run one right-hand side, with each library that could do the job.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <string>
 #include <string_view>

@@ -1,6 +1,7 @@
 // Writes the workloads as C++, for the system's compiler to do its best with.
 #include <fmt/format.h>
 #include <fmt/os.h>
+#include <fmt/ranges.h>
 
 #include <cstdio>
 #include <stdexcept>

@@ -3,6 +3,7 @@
 // usage: bench_gradient MODEL OUTPUT STOP RTOL none|tangent|adjoint SECONDS
 // Every parameter is free. Prints the best time per evaluation and the result, as JSON.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <chrono>

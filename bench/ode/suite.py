@@ -140,7 +140,10 @@ def ode(build: Path) -> dict[str, float]:
         chain.write_text(chain_model())
         figures = gradients(build) | cold_fit(build, scratch)
         figures |= output_of(build / "bench/bench_generated")
-        figures |= output_of(build / "bench/bench_tape")
+        if (build / "bench/bench_tape").is_file():
+            figures |= output_of(build / "bench/bench_tape")
+        else:
+            print("SKIPPED tape_vs_adolc: it needs ADOL-C", file=sys.stderr)
         figures |= adjoint_cost(build, chain) | million_steps(build, chain, scratch)
         table = Path(
             os.environ.get("SALTUS_TANKS", "") or "../shared/data/tanks/cascaded_tanks.csv"

@@ -6,7 +6,7 @@
 // is timed with its inputs made afresh and with them kept, and the faster counts.
 
 #include <adolc/adolc.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif

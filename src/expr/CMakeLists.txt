@@ -1,1 +1,7 @@
-saltus_module(expr USES base ad LINKS asmjit::asmjit)
+if(TARGET asmjit::asmjit)
+  saltus_module(expr USES base ad LINKS asmjit::asmjit)
+  target_compile_definitions(saltus_expr PUBLIC $<BUILD_INTERFACE:SALTUS_HAS_ASMJIT>)
+else()
+  message(WARNING "asmjit was not found, so models will run on the much slower interpreter")
+  saltus_module(expr USES base ad)
+endif()

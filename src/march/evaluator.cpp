@@ -1,6 +1,6 @@
 #include "saltus/march/evaluator.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

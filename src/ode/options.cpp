@@ -1,6 +1,6 @@
 #include "saltus/ode/options.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,5 +1,6 @@
 // The summary for the terminal.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "report/findings.hpp"
 #include "report/format.hpp"

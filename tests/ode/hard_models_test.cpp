@@ -1,5 +1,5 @@
 // Everyday models on which a plain integrator gives a wrong number without a word, or none.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -4,7 +4,7 @@
 
 #include "expr/plan.hpp"
 
-#if defined(__x86_64__) && !defined(_WIN32)
+#if defined(SALTUS_HAS_ASMJIT) && defined(__x86_64__) && !defined(_WIN32)
 #define SALTUS_X86_CODE 1
 #else
 #define SALTUS_X86_CODE 0

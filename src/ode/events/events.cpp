@@ -1,6 +1,6 @@
 #include "ode/events/events.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

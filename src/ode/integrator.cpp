@@ -199,7 +199,8 @@ double Integrator::find_adaptive_step(const State& from, double limit, march::Jo
       plan_next_step(step, error, rejections > 0);
       return end;
     }
-    wary_until_ = std::max(wary_until_, end);
+    // A near miss is everyday; a jump in the rates that matters misses by far.
+    if (!(attempt.solved && error < 1e3)) wary_until_ = std::max(wary_until_, end);
     if (attempt.solved && attempt.value_error <= 1 &&
         step <= std::max(tangent_floor_, 2 * smallest)) {
       tangent_floor_ = std::max(tangent_floor_, 2 * smallest);

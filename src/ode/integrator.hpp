@@ -26,7 +26,7 @@ class Integrator {
   /// Takes that step again with another length. False if that fails; the next is then shorter.
   bool retake(const State& from, double step);
 
-  /// Whether an attempt that covered this time was rejected, as they are around a jump in the
+  /// Whether an attempt that covered this time failed badly, as they do around a jump in the
   /// rates.
   bool wary_at(double time) const { return time < wary_until_; }
   /// Whether a step is so much shorter than recent ones that a kink inside it does no harm.

@@ -77,7 +77,7 @@ Arrival StepFinder::find(const State& from, double limit, march::Journal& journa
   const double target = early ? std::max(due, next_time_after(from.time())) : limit;
   try {
     const Arrival arrival = integrate(from, target, limit, journal);
-    if (differentiating_ && !doubted_jump_) {
+    if (differentiating_ && functions_.equations.rates_have_kinks && !doubted_jump_) {
       Method& method = integrator_.method();
       auto state = hidden_jumps_.within(from, arrival.step, method);
       const bool at_kink = arrival.drift != 0 && guards_.is_watcher(arrival.firing->guard) &&

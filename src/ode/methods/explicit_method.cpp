@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <utility>
 
 namespace saltus::ode {
@@ -24,7 +25,7 @@ struct Norms {
     coarse = std::max(coarse, other.coarse);
   }
   double error(double scale) const {
-    return fine == 0 ? 0 : scale * fine * (fine / (fine + 0.01 * coarse));
+    return scale * fine * (fine / (fine + (0.01 * coarse + 1e-300)));
   }
 };
 
@@ -77,10 +78,14 @@ class ExplicitMethod final : public Method {
     timing_ = {from.time(), step};
     has_interpolant_ = false;
     Norms values, tangents;
-    if (fused_ != nullptr) {
-      step_fused(from, values, tangents);
-    } else {
+    if (fused_ == nullptr) {
       step_in_stages(from, values, tangents);
+    } else if (lanes_.width == 4) {
+      step_fused<4>(from, values, tangents);
+    } else if (lanes_.width == 8) {
+      step_fused<8>(from, values, tangents);
+    } else {
+      step_fused<1>(from, values, tangents);
     }
     const double scale = step * step * per_state_;
     return {.value_error = values.error(scale), .tangent_error = tangents.error(scale)};
@@ -129,7 +134,8 @@ class ExplicitMethod final : public Method {
     has_first_rate_ = true;
   }
 
-  void step_fused(const State& from, Norms& values, Norms& tangents) {
+  template <std::size_t Width>
+  [[gnu::always_inline]] void step_fused(const State& from, Norms& values, Norms& tangents) {
     std::array<double, 3> value_norms;
     const auto call = [&](auto... more) {
       functions_.call(*fused_, timing_.data(), from.x.values(), from.q.values(),
@@ -138,12 +144,12 @@ class ExplicitMethod final : public Method {
     };
     if (lanes_.blocks == 0) call();
     for (std::size_t b = 0; b < lanes_.blocks; ++b) {
-      alignas(64) std::array<double, 24> norms;
+      alignas(64) std::array<double, 3 * Width> norms;
       call(from.x.block(b), from.q.block(b), first_rate_.block(b), end_.block(b),
            last_rate_.block(b), norms.data());
-      const std::size_t width = lanes_.width;
-      Norms block{largest(norms.data(), width), largest(norms.data() + width, width)};
-      require_finite(norms.data() + 2 * width, width, block);
+      Norms block{largest(norms.data(), Width), largest(norms.data() + Width, Width)};
+      const double total = std::reduce(norms.begin() + 2 * Width, norms.end());
+      require_finite(&total, 1, block);
       if (b == 0) tangents = block;
       if (b > 0) tangents.include(block);
     }
@@ -186,7 +192,7 @@ class ExplicitMethod final : public Method {
     return {of(table_.error), of(table_.coarse_error)};
   }
 
-  void step_in_stages(const State& from, Norms& values, Norms& tangents) {
+  [[gnu::noinline]] void step_in_stages(const State& from, Norms& values, Norms& tangents) {
     const Tolerance& tolerance = functions_.tolerance;
     const std::size_t length = n_ * lanes_.width;
     std::copy_n(from.x.values(), n_, states_.data());

@@ -62,11 +62,10 @@ SALTUS_VECTORISED bool eliminate(Factors& f) {
   return true;
 }
 
-// A Size of 0 means that it is known only at run time.
-template <std::size_t Width, std::size_t Size = 0>
+template <std::size_t Width>
 void substitute(const Factors& f, double* x) {
-  const std::size_t n = Size > 0 ? Size : f.size;
-  const std::size_t stride = Size > 0 ? (Size + 3) / 4 * 4 : f.stride;
+  const std::size_t n = f.size;
+  const std::size_t stride = f.stride;
   const double* const upper = f.upper.data();
   const double* const multipliers = f.multipliers.data();
   const double* const inverse_pivots = f.inverse_pivots.data();

@@ -65,7 +65,7 @@ bool AdjointAudit::reverse(Method& method, march::Record& record, const State& f
   for (std::size_t i = 0; i < functions_.states; ++i) {
     if (!functions_.equations.varying_states[i]) continue;
     // A state that passes through 0 is no less sensitive there.
-    state_sizes_[i] = std::max(state_sizes_[i], tolerance.at(i, from.x[i]) / tolerance.relative);
+    state_sizes_[i] = std::max(state_sizes_[i], tolerance.size(i, from.x[i]));
     compare(costate.x[i], fine_.x[i], state_sizes_[i]);
   }
   for (std::size_t i = 0; i < functions_.slots; ++i) slot_sizes_[i] = std::abs(from.q[i]);

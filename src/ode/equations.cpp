@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <numeric>
 #include <utility>
 
 #include "expr/derivatives.hpp"
@@ -180,6 +179,9 @@ void classify_guards(const std::vector<Motion>& motion, const System& system, Eq
   std::vector<bool> visible(e.graph.size(), false);
   for (const Map map : {Map::rates, Map::outputs}) {
     for (const Expr node : expr::reachable(e.graph, e[map])) visible[node.id] = true;
+  }
+  for (const System::Held& held : system.held) {
+    if (!held.name.empty()) visible[held.symbol.id] = true;
   }
   for (const Expr slot : e.slots) e.visible_slots.push_back(visible[slot.id]);
   std::vector<Expr> effects(

@@ -4,6 +4,7 @@
 // constant between events. They are the parameters, held values, relations and input segments.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <optional>
@@ -42,6 +43,10 @@ struct Equations {
     return maps[static_cast<std::size_t>(map)];
   }
 
+  bool is_timed(std::size_t guard) const {
+    return std::binary_search(timed_guards.begin(), timed_guards.end(), guard);
+  }
+
   expr::Graph graph;
   expr::Expr time;
   std::vector<expr::Expr> states;
@@ -60,9 +65,9 @@ struct Equations {
   std::vector<bool> moving_relations;  ///< Likewise.
   std::vector<std::size_t> timed_guards;
   std::vector<std::size_t> scanned_guards;  ///< All the others.
-  std::vector<bool> visible_slots;          ///< Used directly by the rates or the outputs.
-  std::vector<bool> asserted_relations;     ///< Used by assertions alone.
-  std::vector<bool> guards_on_inputs;       ///< Per relation: its sides use an input.
+  std::vector<bool> visible_slots;       ///< Named, or used directly by the rates or the outputs.
+  std::vector<bool> asserted_relations;  ///< Used by assertions alone.
+  std::vector<bool> guards_on_inputs;    ///< Per relation: its sides use an input.
   bool only_poles_scanned = true;
   bool rates_use_time = false;    ///< Other than through inputs.
   bool rates_can_jump = false;    ///< Between events.

@@ -18,7 +18,8 @@ class Functions {
         options(source.options()),
         states(equations.states.size()),
         slots(equations.slots.size()),
-        tolerance(tolerance_of(system, options)) {}
+        tolerance(tolerance_of(system, options)),
+        still_slots_(slots) {}
 
   void value(Map map, const Point& at, double* y) {
     const expr::Kernel*& kernel = values_[static_cast<std::size_t>(map)];
@@ -30,6 +31,12 @@ class Functions {
     const expr::Kernel*& kernel = tangents_[static_cast<std::size_t>(map)][along.width / 4];
     if (kernel == nullptr) kernel = adopt(&program.tangent(map, along.width));
     call(*kernel, &at.time, at.x, at.q, along.time, along.x, along.q, y, dy);
+  }
+
+  /// The change of y as time passes and x moves at `rates`. Map::rates ignores the time's part.
+  void along(Map map, const Point& at, const double* rates, double* y, double* dy) {
+    const double one = 1;
+    tangent(map, at, {1, &one, rates, still_slots_.data()}, y, dy);
   }
 
   /// Writes the adjoint of x to `of_x`, and adds those of the time and the slots to `sums`.
@@ -69,6 +76,7 @@ class Functions {
   std::array<std::array<const expr::Kernel*, 3>, map_count> tangents_{};
   std::array<const expr::Kernel*, map_count> adjoints_{};
   const expr::Kernel* jacobian_ = nullptr;
+  Array still_slots_;  // Zeros.
   Array scratch_;
 };
 

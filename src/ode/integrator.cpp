@@ -36,8 +36,7 @@ Integrator::Integrator(Functions& functions, const march::Setup& setup)
       setup_(setup),
       first_(functions.states),
       second_(functions.states),
-      third_(functions.states),
-      still_slots_(functions.slots) {
+      third_(functions.states) {
   const Options& options = functions.options;
   explicit_scheme_ = options.rtol < 1e-5 ? Scheme::dop853 : Scheme::dopri5;
   stiff_scheme_ = options.rtol < 1e-6 && functions.states <= 12 ? Scheme::radau9 : Scheme::radau5;
@@ -117,9 +116,7 @@ double Integrator::spectral_radius(const State& state) {
   const auto squared_growth = [&] {
     const double before = value_norm(first_.data(), state.x, state.x, functions_.tolerance);
     for (int k = 0; k < 2; ++k) {
-      functions_.tangent(Map::rates, point_of(state),
-                         {1, nullptr, first_.data(), still_slots_.data()}, third_.data(),
-                         second_.data());
+      functions_.along(Map::rates, point_of(state), first_.data(), third_.data(), second_.data());
       first_.swap(second_);
     }
     return value_norm(first_.data(), state.x, state.x, functions_.tolerance) / before;

@@ -86,7 +86,6 @@ class Integrator {
   Array first_;
   Array second_;
   Array third_;
-  Array still_slots_;  // Zeros.
 };
 
 }  // namespace saltus::ode

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <limits>
+#include <vector>
 
 #include "base/vector.hpp"
 
@@ -49,6 +50,13 @@ class Carried {
   std::size_t block_size_ = 0;
 };
 
+/// Where a function is evaluated.
+struct Point {
+  double time = 0;
+  const double* x = nullptr;
+  const double* q = nullptr;
+};
+
 struct State {
   Lanes lanes;
   Carried clock;  ///< The time. It has tangents during an event, and after one that ends the run.
@@ -64,13 +72,18 @@ struct State {
     q.reshape(slots, lanes);
   }
   double time() const { return clock[0]; }
-};
 
-/// Where a function is evaluated.
-struct Point {
-  double time = 0;
-  const double* x = nullptr;
-  const double* q = nullptr;
+  /// Leaves the tangents as they are.
+  void set_values(const Point& at) {
+    clock[0] = at.time;
+    std::copy_n(at.x, x.size(), x.values());
+    std::copy_n(at.q, q.size(), q.values());
+  }
+  /// Of x, then of q.
+  void append_values(std::vector<double>& log) const {
+    log.insert(log.end(), x.values(), x.values() + x.size());
+    log.insert(log.end(), q.values(), q.values() + q.size());
+  }
 };
 
 inline Point point_of(const State& state) {
@@ -102,6 +115,8 @@ struct Tolerance {
   Array absolute;  ///< Per state.
 
   double at(std::size_t i, double value) const { return absolute[i] + relative * std::abs(value); }
+  /// What counts as a state's whole size; never 0.
+  double size(std::size_t i, double value) const { return at(i, value) / relative; }
 
   /// A tangent's error is allowed `relative` times its size too, but only up to this many of the
   /// state's own tolerances. A shift in time makes tangents huge during a fast transition, and an

@@ -90,7 +90,7 @@ class OdeStepper final : public march::Stepper {
     jumped_ = arrival.firing || due <= arrival.time + time_rounding(arrival.time, setup_.start);
 
     const bool lagged = state_.lag[0] != 0, retimed = retiming_.needed() && sweep_ != Sweep::value;
-    const Array* const approach = step_ > 0 ? commit_step(retimed, record) : nullptr;
+    const Array* const approach = step_ > 0 ? commit_step(retimed, lagged, record) : nullptr;
     if (step_ == 0 && record != nullptr) record->push({state_.x.values(), n_});
     finder_.arrive(arrival, state_);
     if (jumped_) {
@@ -249,9 +249,8 @@ class OdeStepper final : public march::Stepper {
 
   // Moves the state to the end of the method's last attempt. Returns what Events::settle takes as
   // the approach.
-  const Array* commit_step(bool retimed, Record* record) {
+  const Array* commit_step(bool retimed, bool lagged, Record* record) {
     Method& method = integrator_.method();
-    const bool lagged = state_.lag[0] != 0;
     const Array* const approach =
         retimed && jumped_ ? &retiming_.approach(state_, step_, integrator_.scheme()) : nullptr;
     if (lagged && sweep_ == Sweep::tangent) retiming_.leave(state_, step_, method);
@@ -283,17 +282,13 @@ class OdeStepper final : public march::Stepper {
     if (!last || size_seen_ == 0 || size_seen_ >= resolved_size || functions_.options.step) return;
     journal.warnings.emplace_back(
         "no state grows much beyond the absolute tolerance, so the results have few correct "
-        "digits; "
-        "give the states nominal values, or lower atol");
+        "digits; give the states nominal values, or lower atol");
   }
 
   std::pair<double, double> value_and_rate(const Point& at, std::size_t output) {
-    const double one = 1;
-    const Array still(functions_.slots);
     changes_.resize(std::max(changes_.size(), outputs_.size()));
     functions_.value(Map::rates, at, x_.data());
-    functions_.tangent(Map::outputs, at, {1, &one, x_.data(), still.data()}, outputs_.data(),
-                       changes_.data());
+    functions_.along(Map::outputs, at, x_.data(), outputs_.data(), changes_.data());
     return {outputs_[output], changes_[output]};
   }
 

@@ -1,6 +1,5 @@
 #include "ode/events/causes.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 namespace saltus::ode {
@@ -38,7 +37,7 @@ bool Causes::is_leaving(const Point& at, std::size_t i, bool fired) {
   const double side = guards_.side(at.q, i);
   if (!(side * guard.gap <= guard.band + guard.slack && side * guard.rate < 0)) return false;
   if (guard.pinned() || (guard.hysteresis > 0 && !fired)) return false;
-  if (!std::binary_search(equations.timed_guards.begin(), equations.timed_guards.end(), i)) {
+  if (!equations.is_timed(i)) {
     // One that barely moves may never leave its surface; the scanner will tell.
     if (!fired && std::abs(guard.rate) * 1e-6 * span_ < guard.noise) return false;
     if (holds_at_equality(i) == (side > 0) && stops_on_surface(at, i)) return false;

@@ -17,9 +17,7 @@ Consequence::Consequence(Functions& functions, const march::Setup& setup, Guards
 }
 
 bool Consequence::of_flipping(const Point& at, std::size_t guard) {
-  copy_.clock[0] = at.time;
-  std::copy_n(at.x, functions_.states, copy_.x.values());
-  std::copy_n(at.q, functions_.slots, copy_.q.values());
+  copy_.set_values(at);
   try {
     passes_.fire(copy_, {&guard, 1}, false, jump_);
   } catch (const NumericalError&) {
@@ -28,17 +26,14 @@ bool Consequence::of_flipping(const Point& at, std::size_t guard) {
   if (jump_.ending || !jump_.violated.empty()) return true;
   for (std::size_t i = 0; i < functions_.system.held.size(); ++i) {
     const std::size_t slot = functions_.equations.first_held + i;
-    const bool shows =
-        !functions_.system.held[i].name.empty() || functions_.equations.visible_slots[slot];
-    if (shows && copy_.q[slot] != at.q[slot]) return true;
+    if (functions_.equations.visible_slots[slot] && copy_.q[slot] != at.q[slot]) return true;
   }
   if (!std::equal(at.x, at.x + functions_.states, copy_.x.values())) return true;
   return rates_differ(at, 0) || rates_differ(at, 1) || rates_differ(at, -1);
 }
 
 void Consequence::flip_alone(const Point& at, std::size_t guard) {
-  copy_.clock[0] = at.time;
-  std::copy_n(at.q, functions_.slots, copy_.q.values());
+  copy_.set_values(at);
   double& truth = copy_.q[functions_.equations.first_relation + guard];
   truth = 1 - truth;
 }
@@ -50,12 +45,12 @@ bool Consequence::to_rates_alone(const Point& at, std::size_t guard) {
 
 double Consequence::rate_if_flipped(const Point& at, std::size_t guard) {
   flip_alone(at, guard);
-  return guards_.gap_and_rate({at.time, at.x, copy_.q.values()}, guard).second;
+  return guards_.gap_and_rate(point_of(copy_), guard).second;
 }
 
 bool Consequence::rates_stay_finite(const Point& at, std::size_t guard) {
   flip_alone(at, guard);
-  functions_.value(Map::rates, {at.time, at.x, copy_.q.values()}, after_.data());
+  functions_.value(Map::rates, point_of(copy_), after_.data());
   return all_finite(after_.data(), after_.size());
 }
 
@@ -69,8 +64,7 @@ bool Consequence::rates_differ(const Point& at, double side) {
   functions_.value(Map::rates, {at.time, copy_.x.values(), at.q}, before_.data());
   functions_.value(Map::rates, point_of(copy_), after_.data());
   for (std::size_t i = 0; i < functions_.states; ++i) {
-    const double size = tolerance.at(i, at.x[i]) / tolerance.relative;
-    const double felt = std::min(1e-2, 1e4 * tolerance.relative) * size;
+    const double felt = std::min(1e-2, 1e4 * tolerance.relative) * tolerance.size(i, at.x[i]);
     if (std::abs(after_[i] - before_[i]) * span_ > felt) return true;
   }
   return false;

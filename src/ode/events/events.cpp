@@ -153,8 +153,7 @@ void Events::note_firing(std::size_t i, const State& state) {
   if (history.at_this_instant++ > 0) return;
 
   const double interval = time - history.last_time;
-  const auto& scanned = functions_.equations.scanned_guards;
-  const bool timed = !std::binary_search(scanned.begin(), scanned.end(), i);
+  const bool timed = functions_.equations.is_timed(i);
   const bool watcher = guards_.is_watcher(i);
   if (!timed && !watcher) warn_if_uncertain(i, state);
   const bool flickers = !timed && std::isfinite(interval) &&
@@ -279,7 +278,7 @@ void Events::announce(const Jump& jump, std::span<const std::size_t> flips) {
   bool visible = ended_ || !std::equal(jump.before.data(), old_q, state_->x.values());
   for (std::size_t i = 0; i < system.held.size() && !visible; ++i) {
     const std::size_t slot = equations.first_held + i;
-    visible = changed(slot) && (!system.held[i].name.empty() || equations.visible_slots[slot]);
+    visible = changed(slot) && equations.visible_slots[slot];
   }
   std::optional<std::size_t> cause;
   if (!flips.empty()) cause = flips[0];
@@ -300,8 +299,7 @@ void Events::announce(const Jump& jump, std::span<const std::size_t> flips) {
   if (events.size() > most_events) {
     throw NumericalError(
         fmt::format("at time {:.10g}, the run has had {} events, the last from '{}'; shorten it, "
-                    "or replace the "
-                    "switching by its average",
+                    "or replace the switching by its average",
                     jump.time, most_events, events.back().cause));
   }
 }

@@ -6,14 +6,6 @@
 #include <cmath>
 
 namespace saltus::ode {
-namespace {
-
-void append(const State& state, std::vector<double>& log) {
-  log.insert(log.end(), state.x.values(), state.x.values() + state.x.size());
-  log.insert(log.end(), state.q.values(), state.q.values() + state.q.size());
-}
-
-}  // namespace
 
 Passes::Passes(Functions& functions, Guards& guards, const Inputs& inputs)
     : functions_(functions),
@@ -31,7 +23,7 @@ void Passes::open(const State& state, Jump& jump) const {
   jump.starts = false;
   jump.ending.reset();
   jump.cause.reset();
-  append(state, jump.before);
+  state.append_values(jump.before);
 }
 
 std::string Passes::name_of(std::size_t place) const {
@@ -83,7 +75,7 @@ void Passes::check(const State& state, Jump& jump) {
 }
 
 bool Passes::pass(Map map, State& state, Jump& jump) {
-  append(state, jump.passes);
+  state.append_values(jump.passes);
   functions_.value(map, point_of(state), next_.data());
   bool changed = false;
   for (std::size_t place = next_.size(); place-- > 0;) {

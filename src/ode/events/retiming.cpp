@@ -17,9 +17,7 @@ const Array& Retiming::approach(const State& from, double step, Scheme scheme) {
   constexpr Lanes lanes{1, 1};
   if (!method_) method_ = make_method(scheme, functions_, lanes);
   probe_.reshape(functions_.states, functions_.slots, lanes);
-  probe_.clock[0] = from.time();
-  std::copy_n(from.x.values(), functions_.states, probe_.x.values());
-  std::copy_n(from.q.values(), functions_.slots, probe_.q.values());
+  probe_.set_values(point_of(from));
   probe_.q[origin_] = from.time();
   probe_.q.block(0)[stretch_] = 1 / step;
   method_->restart();

@@ -78,7 +78,7 @@ void Trigger::seed_probe(const State& state) {
   const Tolerance& tolerance = functions_.tolerance;
   const std::size_t n = functions_.states;
   for (std::size_t i = 0; i < n; ++i) {
-    const double size = tolerance.at(i, state.x[i]) / tolerance.relative;
+    const double size = tolerance.size(i, state.x[i]);
     probe_.x.block(0)[i] = equations.varying_states[i] ? irregular(i) * size : 0;
   }
   for (std::size_t i = 0; i < functions_.slots; ++i) {
@@ -200,11 +200,7 @@ bool Trigger::make_jump(State& state, const Group& group, bool surveyed) {
 bool Trigger::orders_agree(const State& state, std::span<const std::size_t> causes,
                            bool new_inputs) {
   std::array<State, 3> trials{probe_, probe_, probe_};
-  for (State& trial : trials) {
-    trial.clock[0] = state.time();
-    std::copy_n(state.x.values(), functions_.states, trial.x.values());
-    std::copy_n(state.q.values(), functions_.slots, trial.q.values());
-  }
+  for (State& trial : trials) trial.set_values(point_of(state));
   passes_.fire(trials[2], causes, new_inputs, jump_);
   const bool ends = jump_.ending.has_value();
   for (std::size_t order = 0; order < 2; ++order) {
@@ -247,15 +243,13 @@ void Trigger::commit(State& state, const Group& group, march::Journal& journal) 
   }
   if (group.shift != 0) {
     if (edge_.before.empty()) edge_.before = jump_.before;
-    edge_.after.assign(state.x.values(), state.x.values() + functions_.states);
-    edge_.after.insert(edge_.after.end(), state.q.values(), state.q.values() + functions_.slots);
+    edge_.after.clear();
+    state.append_values(edge_.after);
   }
   if (const Array* const approach = std::exchange(approach_, nullptr); approach && jump_.cause) {
-    const double one = 1;
-    const Array still(functions_.slots);
     const double* const before = jump_.before.data();
-    functions_.tangent(Map::guards, {jump_.time, before, before + functions_.states},
-                       {1, &one, approach->data(), still.data()}, values_.data(), changes_.data());
+    functions_.along(Map::guards, {jump_.time, before, before + functions_.states},
+                     approach->data(), values_.data(), changes_.data());
     jump_.guard_rate = changes_[*jump_.cause];
     jump_.rates_before.assign(approach->begin(), approach->end());
   }

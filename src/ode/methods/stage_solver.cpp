@@ -22,6 +22,7 @@ StageSolver::StageSolver(StageTable table, Functions& functions)
       n_(functions.states),
       entries_(functions.program.jacobian_pattern().size()),
       keeps_factors_(n_ > most_states_always_refactored),
+      noise_(std::max(0.02, 32 * epsilon / functions.tolerance.relative)),
       jacobian_(entries_),
       states_(table_.stages * n_),
       rates_(states_.size()),
@@ -122,7 +123,6 @@ void StageSolver::weigh(const double* increments) {
 
 bool StageSolver::iterate(double* increments, double goal) {
   constexpr int most_iterations = 12;
-  const double noise = std::max(0.02, 32 * epsilon / functions_.tolerance.relative);
   // A correction that follows a wild one looks like fast convergence, but proves nothing.
   const double best_rate = functions_.options.step ? 0.3 : 1e-3;
   double before = 0;
@@ -134,7 +134,7 @@ bool StageSolver::iterate(double* increments, double goal) {
       const double rate = std::max(size / before, best_rate);
       if (size > 0.05 * before) jacobian_serves_ = false;
       if (rate < 1 && size * rate <= goal * (1 - rate)) return true;
-      if (rate > 0.5 && size <= noise) return true;
+      if (rate > 0.5 && size <= noise_) return true;
       if (rate >= 1 && iteration >= 2) return false;
     }
     before = size;
@@ -142,8 +142,8 @@ bool StageSolver::iterate(double* increments, double goal) {
   return false;
 }
 
-bool StageSolver::iterate_exactly(double* increments, double goal, int most_iterations) {
-  const double noise = std::max(0.02, 32 * epsilon / functions_.tolerance.relative);
+bool StageSolver::iterate_exactly(double* increments, double goal) {
+  constexpr int most_iterations = 50;
   double before = infinity;
   for (int iteration = 0; iteration < most_iterations; ++iteration) {
     if (!linearise(base_, step_, increments)) return false;
@@ -151,7 +151,7 @@ bool StageSolver::iterate_exactly(double* increments, double goal, int most_iter
     find_residual(increments);
     exact_->lu().solve(rates_.data(), 1);
     const double size = apply_correction(increments);
-    if (size <= goal || (size <= noise && size > 0.5 * before)) return true;
+    if (size <= goal || (size <= noise_ && size > 0.5 * before)) return true;
     before = size;
   }
   return false;
@@ -186,7 +186,7 @@ bool StageSolver::solve(const Point& base, double step, double* increments) {
   if (!fixed) return false;
   // A fixed step cannot shrink, so it gets Newton's method in full instead.
   std::copy(guess_.begin(), guess_.end(), increments);
-  return iterate_exactly(increments, goal, 50);
+  return iterate_exactly(increments, goal);
 }
 
 double StageSolver::defect(const Point& at, double* slope, const Carried& from, const Carried& to) {

@@ -70,7 +70,7 @@ class StageSolver {
   double correct(double* increments);
   void weigh(const double* increments);
   bool iterate(double* increments, double goal);
-  bool iterate_exactly(double* increments, double goal, int most_iterations);
+  bool iterate_exactly(double* increments, double goal);
   bool jacobian_is_too_stiff();
 
   const StageTable table_;
@@ -78,6 +78,7 @@ class StageSolver {
   const std::size_t n_;
   const std::size_t entries_;
   const bool keeps_factors_;
+  const double noise_;  // In tolerances: a correction this small may stall on rounding.
   std::vector<StageMatrix> blocks_;
   std::optional<StageMatrix> exact_;
 

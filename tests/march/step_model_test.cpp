@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "saltus/march/evaluator.hpp"
+#include "support/refusal.hpp"
 
 // Counts the allocations of this test program.
 namespace {
@@ -68,16 +69,6 @@ std::vector<double> final_outputs(const Problem& problem) {
 
 void measure_at(Problem& problem, const std::vector<double>& times) {
   problem.experiments[0].measurements.push_back({"x", times, std::vector<double>(times.size())});
-}
-
-template <class Action>
-std::string refusal(Action action) {
-  try {
-    action();
-  } catch (const InputError& error) {
-    return error.what();
-  }
-  return "accepted";
 }
 
 TEST(StepModel, MakesNoSliversFromRounding) {

@@ -14,6 +14,7 @@
 #include "report/samples.hpp"
 #include "report/write.hpp"
 #include "saltus/base/error.hpp"
+#include "support/refusal.hpp"
 
 namespace saltus::report {
 namespace {
@@ -84,16 +85,6 @@ class SizeLimit {
   void (*handler_)(int);
   rlimit saved_{};
 };
-
-template <class Action>
-std::string refusal(Action action) {
-  try {
-    action();
-  } catch (const InputError& error) {
-    return error.what();
-  }
-  return "no error";
-}
 
 Result named_outputs(const std::vector<std::string>& names) {
   std::vector<march::Variable> outputs;

@@ -20,6 +20,7 @@ if(SALTUS_TESTS)
   find_package(Python3 REQUIRED COMPONENTS Interpreter)
   include(GoogleTest)
 endif()
+saltus_precompile_headers()
 
 # A module may use only those before it.
 foreach(module base ad linalg expr field march ode fit surrogate modelica plasma solid report study cli)

@@ -4,6 +4,38 @@ function(saltus_compile_options target)
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/src")
 endfunction()
 
+# Parsing the same headers again is a third of the time to compile a file. GCC needs one
+# precompiled header for libraries and another for programs.
+function(saltus_precompile_headers)
+  set(headers <algorithm> <array> <cmath> <filesystem> <functional> <map> <memory> <numeric>
+    <optional> <set> <span> <string> <unordered_map> <vector> <fmt/format.h>)
+  set(source "${PROJECT_BINARY_DIR}/empty.cpp")
+  file(CONFIGURE OUTPUT "${source}" CONTENT "")
+  add_library(saltus_headers STATIC "${source}")
+  saltus_compile_options(saltus_headers)
+  target_link_libraries(saltus_headers PRIVATE fmt::fmt)
+  target_precompile_headers(saltus_headers PRIVATE ${headers})
+  if(SALTUS_TESTS)
+    add_executable(saltus_test_headers "${source}")
+    saltus_test_options(saltus_test_headers)
+    target_precompile_headers(saltus_test_headers PRIVATE ${headers} <random> <gmock/gmock.h>)
+  endif()
+endfunction()
+
+function(saltus_use_headers target headers)
+  target_precompile_headers(${target} REUSE_FROM ${headers})
+  # Lets ccache see the header.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+endfunction()
+
+function(saltus_test_options target)
+  saltus_compile_options(${target})
+  # Tests spend their time in the library, and compile much faster this way.
+  target_compile_options(${target} PRIVATE -O1)
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+  target_link_libraries(${target} PRIVATE fmt::fmt GTest::gmock GTest::gtest_main)
+endfunction()
+
 # Builds tests/NAME/*.cpp into test_NAME.
 function(saltus_module_tests name)
   file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/tests/${name}/*.cpp")
@@ -11,11 +43,9 @@ function(saltus_module_tests name)
     return()
   endif()
   add_executable(test_${name} ${sources})
-  saltus_compile_options(test_${name})
-  # Tests spend their time in the library, and compile much faster this way.
-  target_compile_options(test_${name} PRIVATE -O1)
-  target_include_directories(test_${name} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
-  target_link_libraries(test_${name} PRIVATE saltus_${name} fmt::fmt GTest::gmock GTest::gtest_main ${ARGN})
+  saltus_test_options(test_${name})
+  saltus_use_headers(test_${name} saltus_test_headers)
+  target_link_libraries(test_${name} PRIVATE saltus_${name} ${ARGN})
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
   # Under ccache, __FILE__ is relative to the build folder.
   gtest_discover_tests(test_${name} TEST_PREFIX "${name}." DISCOVERY_MODE PRE_TEST
@@ -32,6 +62,7 @@ function(saltus_module name)
   if(sources)
     add_library(${target} STATIC ${sources})
     saltus_compile_options(${target})
+    saltus_use_headers(${target} saltus_headers)
     target_link_libraries(${target} PRIVATE fmt::fmt ${ARG_LINKS})
     set(scope PUBLIC)
   else()

@@ -129,7 +129,7 @@ void Adjoint::reverse_advance(march::Record& record, const Readings& weights) {
   add(motion_.stiffness_damping_, multiplier_, history_.force.next);
   const std::optional<std::size_t> damping = motion_.body_.common.stiffness_damping;
   if (by_stiffness_damping_) gradient_[*damping] += dot(multiplier_, motion_.force_rate_);
-  if (equation_.loads->follows()) {
+  if (equation_.loads->follows() && (motion_.is_leading() || by_stiffness_damping_)) {
     clear(work_);
     equation_.loads->add_product(-1, equation_.surface(), multiplier_, true, work_);
     add(motion_.stiffness_damping_, work_, history_.displacement.next);

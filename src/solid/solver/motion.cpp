@@ -217,14 +217,17 @@ Newton::Result Motion::solve_node(march::Journal& journal) {
 }
 
 void Motion::fail(const Newton::Result& result) const {
-  const bool is_static = node_ == 0;
+  const char* remedy = ", or shorten the step";
+  if (description_.scheme == Scheme::generalised_alpha) {
+    remedy = ", or shorten the step, or lower spectral_radius";
+  }
+  if (node_ == 0) remedy = "; the body may not be able to bear them";
   throw NumericalError(
       fmt::format("at time {:.10g}, no balance of forces is found; element {} is the most "
                   "compressed, to {:.3g} "
                   "of its volume. Check the units of the loads and of E{}",
                   time(), body_.mesh.numbers[result.energy.element], result.energy.least_volume,
-                  is_static ? "; the body may not be able to bear them"
-                            : ", or shorten the step, or lower spectral_radius"));
+                  remedy));
 }
 
 void Motion::save(march::Record& snapshot) const {

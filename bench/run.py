@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from modelica.suite import modelica
 from solid.suite import solid
 
 from ode import suite
@@ -29,15 +30,16 @@ def main() -> None:
         "jit": suite.jit,
         "plasma": lambda build: plasma(build, arguments.parts),
         "solid": lambda build: solid(build, arguments.parts),
+        "modelica": lambda build: modelica(build, arguments.parts),
     }
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("name", nargs="?", choices=benchmarks)
-    parser.add_argument("parts", nargs="*", help="of plasma or solid; the default is all")
+    parser.add_argument("parts", nargs="*", help="as docs/benchmarks.md lists them")
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    if arguments.parts and arguments.name not in ("plasma", "solid"):
-        parser.error("only plasma and solid have parts")
+    if arguments.parts and arguments.name in ("ode", "jit"):
+        parser.error(f"{arguments.name} has no parts")
 
     # One core for everyone, so that no peer gains or loses by its threads.
     if hasattr(os, "sched_setaffinity"):

@@ -5,11 +5,13 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/saltus
 
 apt_build="g++ cmake ninja-build ccache libasmjit-dev libboost-dev libcli11-dev libeigen3-dev
   libfmt-dev libhwy-dev liblbfgspp-dev libmetis-dev libnetcdf-dev libsuitesparse-dev
-  libpugixml-dev libtomlplusplus-dev nlohmann-json3-dev zlib1g-dev"
+  libpugixml-dev libsundials-dev libtomlplusplus-dev nlohmann-json3-dev zlib1g-dev
+  coinor-libipopt-dev"
 apt_test="clang-format-19 clang-tidy-22 libgtest-dev libgmock-dev libxml2-dev python3 python3-venv
   libadolc-dev llvm-14-dev libgccjit-12-dev"
 conda_build="c-compiler cxx-compiler cmake ninja ccache libboost-headers cli11 eigen=3.4
-  fmt lbfgspp libhwy libnetcdf metis pugixml suitesparse tomlplusplus nlohmann_json zlib"
+  fmt ipopt lbfgspp libhwy libnetcdf metis pugixml suitesparse sundials tomlplusplus nlohmann_json
+  zlib"
 conda_test="clang-format=19 clang-tools=19 gtest gmock libxml2-devel python=3.11 pip"
 
 # Prints the packages of the named groups for one package manager.
@@ -83,4 +85,21 @@ install_qlknn() {
       --no-compile --upgrade --target "$folder" "fusion-surrogates==$version" >&2
   fi
   export PYTHONPATH=$folder${PYTHONPATH:+:$PYTHONPATH}
+}
+
+# OpenModelica, unless OPENMODELICAHOME names one. Without micromamba, what needs it is skipped.
+install_openmodelica() {
+  local version=1.26.3
+  local prefix=$cache/omcompiler-$version
+  [[ -z ${OPENMODELICAHOME:-} ]] || return 0
+  if [[ ! -e $prefix/installed ]]; then
+    command -v micromamba >/dev/null &&
+      micromamba create -y -q -p "$prefix" --override-channels -c conda-forge \
+        "omcompiler=$version" >&2 || {
+      echo "SKIPPED OpenModelica: micromamba could not install it; set OPENMODELICAHOME" >&2
+      return 0
+    }
+    touch "$prefix/installed"
+  fi
+  export OPENMODELICAHOME=$prefix
 }

@@ -1,0 +1,1 @@
+"""Modelica models beside OpenModelica and CasADi."""

@@ -1,0 +1,116 @@
+"""The standard library's examples, beside OpenModelica's results at a tight tolerance."""
+
+import json
+import os
+import subprocess
+import sys
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .openmodelica import TIGHT, compile_model, examples_of
+from .trace import INTERVALS, MATCH, Trace, deviation, range_of, read_trace, states_of
+
+PACKAGES = {
+    "Modelica.Thermal.HeatTransfer": "TwoMasses ControlledTemperature Motor",
+    "Modelica.Electrical.Analog": "ChuaCircuit CauerLowPassAnalog CharacteristicIdealDiodes "
+    "Rectifier Resistor HeatingRectifier",
+    "Modelica.Mechanics.Rotational": "First CoupledClutches Friction Backlash",
+    "Modelica.Mechanics.Translational": "Oscillator Damper Friction ElastoGap",
+    "Modelica.Blocks": "PID_Controller Filter LogicalNetwork1",
+    "Modelica.Mechanics.MultiBody": "Elementary.Pendulum Elementary.DoublePendulum",
+}
+SAMPLES = [f"{p}.Examples.{name}" for p, names in PACKAGES.items() for name in names.split()]
+
+# The share of a chaotic run that is compared.
+WINDOWS = {"Modelica.Electrical.Analog.Examples.ChuaCircuit": 0.1}
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "saltus/openmodelica"
+
+
+class Refusal(Exception):
+    """Saltus said that it has no answer."""
+
+
+@dataclass
+class Example:
+    name: str
+    program: Path
+    scratch: Path
+
+    @property
+    def window(self) -> float:
+        return WINDOWS.get(self.name, 1)
+
+    def reference(self) -> Trace:
+        file = CACHE / f"{self.name}.csv"
+        if not file.is_file():
+            simulator = compile_model(self.name, self.scratch / self.name, "-O0")
+            CACHE.mkdir(parents=True, exist_ok=True)
+            simulator.write(CACHE / "partial", f"-tolerance={TIGHT}")
+            (CACHE / "partial").rename(file)
+        return read_trace(file)
+
+    def saltus(self, command: str, tables: str = "") -> Any:
+        case = self.scratch / "case.toml"
+        case.write_text(f'[model]\nname = "{self.name}"\n{tables}')
+        words = [self.program, command, case, "--json", "--threads", "1", "--out", self.scratch]
+        done = subprocess.run(list(map(str, words)), capture_output=True, text=True, check=False)
+        if done.returncode not in (0, 2, 3):
+            raise RuntimeError(f"Saltus crashes on {self.name}: {done.stderr}")
+        result = json.loads(done.stdout or "{}")
+        if done.returncode != 0 and "check" not in result:
+            raise Refusal(result.get("failure") or done.stderr.strip())
+        return result
+
+    def run(self, reference: Trace, tolerance: float) -> Any:
+        """Simulate on the reference's grid."""
+        start, stop = reference["time"][[0, -1]]
+        return self.saltus(
+            "run",
+            f"[time]\nrtol = {tolerance}\nstart = {start}\nstop = {stop}\n"
+            f"[output]\ninterval = {(stop - start) / INTERVALS}\n",
+        )
+
+    def trace(self, reference: Trace, tolerance: float) -> Trace:
+        self.run(reference, tolerance)
+        return read_trace(self.scratch / "trace.csv")
+
+
+def judged(reference: Trace, trace: Trace) -> list[str]:
+    """A model with no states is judged by all its variables."""
+    return [name for name in states_of(reference) or reference if name in trace]
+
+
+def verdict(example: Example) -> tuple[str, str]:
+    try:
+        example.saltus("inspect")
+        reference = example.reference()
+        trace = example.trace(reference, TIGHT)
+    except Refusal as refusal:
+        return "refused", str(refusal)[:300]
+    except RuntimeError as error:
+        return "uncompared", " ".join(str(error).split())
+    states = deviation(reference, trace, judged(reference, trace), example.window)
+    every = deviation(reference, trace, [n for n in reference if n in trace], example.window)
+    return "matched" if states.size <= MATCH else "wrong", f"states {states}, all {every}"
+
+
+def tally(names: list[str], program: Path, scratch: Path) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for name in names:
+        found, detail = verdict(Example(name, program, scratch))
+        print(f"  {found:10} {name}: {detail}", file=sys.stderr)
+        counts[found] += 1
+    return counts
+
+
+def samples(program: Path, scratch: Path) -> dict[str, float]:
+    return {"library_matched": tally(SAMPLES, program, scratch)["matched"]}
+
+
+def others(program: Path, scratch: Path) -> dict[str, float]:
+    names = [name for name in examples_of(list(PACKAGES), scratch) if name not in SAMPLES]
+    counts = tally(names, program, scratch)
+    return {f"others_{key}": counts[key] for key in ("matched", "refused", "wrong", "uncompared")}

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "expr/sparsity.hpp"
 #include "expr/subgraph.hpp"
 
 namespace saltus::expr {
@@ -330,6 +331,43 @@ Jacobian jacobian(Graph& graph, std::span<const Expr> roots, std::span<const Exp
       result.column.push_back(column);
       result.entry.push_back(value);
     }
+  }
+  return result;
+}
+
+std::optional<std::vector<Columns>> sparsity(const Graph& graph, std::span<const Expr> roots,
+                                             std::span<const Expr> symbols, std::size_t most) {
+  const Subgraph part(graph, roots, symbols);
+  auto readers = count_readers(graph, part, roots);
+  std::vector<Columns> rows(part.size());
+  for (std::uint32_t column = 0; column < symbols.size(); ++column) {
+    if (const Place place = part.find(symbols[column])) rows[place].push_back(column);
+  }
+  const auto settle = [](Columns& row) {
+    if (!std::ranges::is_sorted(row)) std::ranges::stable_sort(row);
+    row.erase(std::unique(row.begin(), row.end()), row.end());
+  };
+  std::size_t copied = 0;
+  for (Place place = 1; place < part.size() && copied <= 10 * most; ++place) {
+    Columns& row = rows[place];
+    for (int k = 0; k < 3 && readers[place] > 0; ++k) {
+      if (!passes_change(graph[part[place]], k)) continue;
+      const Place operand = part.operands(place)[k];
+      const bool is_last = --readers[operand] == 0;
+      // The longer row is taken over, as in `jacobian`.
+      if (is_last && rows[operand].size() > row.size()) row.swap(rows[operand]);
+      copied += rows[operand].size();
+      row.insert(row.end(), rows[operand].begin(), rows[operand].end());
+      if (is_last) rows[operand] = Columns();
+    }
+    if (readers[place] > 1) settle(row);
+  }
+  if (copied > 10 * most) return std::nullopt;
+  std::vector<Columns> result;
+  std::size_t entries = 0;
+  for (const Expr root : roots) {
+    settle(result.emplace_back(rows[part.find(root)]));
+    if ((entries += result.back().size()) > most) return std::nullopt;
   }
   return result;
 }

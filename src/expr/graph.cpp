@@ -1,5 +1,6 @@
 #include "expr/graph.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -76,7 +77,7 @@ int operand_count(Op op) {
   return op == Op::select ? 3 : 2;
 }
 
-Graph::Graph() : nodes_(1), finite_(1, true), table_(64) {}
+Graph::Graph() : nodes_(1), finite_(1, true), table_(3 * 32) {}
 
 Expr Graph::constant(double value) {
   return value == 0 ? zero : intern({.op = Op::constant, .value = value});
@@ -205,8 +206,8 @@ Expr Graph::negative(Expr a) {
 
 Expr Graph::intern(Node node) {
   if (commutes(node.op) && node.b.id < node.a.id) std::swap(node.a, node.b);
-  if (2 * size() >= table_.size()) {
-    table_.assign(2 * std::bit_ceil(size() + 1), 0);
+  if (3 * size() >= table_.size()) {
+    table_.assign(3 * std::bit_ceil(size() + 1), 0);
     for (std::uint32_t id = 1; id < size(); ++id) {
       if (nodes_[id].op != Op::symbol) bucket(nodes_[id]) = id;
     }
@@ -225,11 +226,16 @@ Expr Graph::append(const Node& node) {
   return {static_cast<std::uint32_t>(size() - 1)};
 }
 
+// The first third of the table has a bucket per node, for the first user whose newest operand it
+// is. Most nodes land there, and so a large graph is built with few misses of the cache.
 std::uint32_t& Graph::bucket(const Node& node) {
-  const std::size_t mask = table_.size() - 1;
+  const auto fits = [&](std::uint32_t id) { return id == 0 || same(nodes_[id], node); };
+  std::uint32_t& first_user = table_[std::max({node.a.id, node.b.id, node.c.id})];
+  if (fits(first_user)) return first_user;
+  const std::size_t third = table_.size() / 3, mask = 2 * third - 1;
   std::size_t at = hash(node) & mask;
-  while (table_[at] != 0 && !same(nodes_[table_[at]], node)) at = (at + 1) & mask;
-  return table_[at];
+  while (!fits(table_[third + at])) at = (at + 1) & mask;
+  return table_[third + at];
 }
 
 }  // namespace saltus::expr

@@ -6,20 +6,31 @@
 
 namespace saltus::expr {
 
-Subgraph::Subgraph(const Graph& graph, std::span<const Expr> roots, std::span<const Expr> leaves)
-    : nodes_(1), table_(64) {
+Subgraph::Subgraph(const Graph& graph, std::span<const Expr> roots, std::span<const Expr> leaves) {
+  const auto is_foreign = [&](Expr e) { return e.id >= graph.size(); };
+  if (std::ranges::any_of(roots, is_foreign) || std::ranges::any_of(leaves, is_foreign)) {
+    throw std::logic_error("a root or a symbol belongs to another graph");
+  }
+  if (!search(graph, roots, leaves)) sweep(graph, roots, leaves);
+}
+
+// Gives up on a part so large that a sweep over the whole graph is quicker.
+bool Subgraph::search(const Graph& graph, std::span<const Expr> roots,
+                      std::span<const Expr> leaves) {
+  const std::size_t most = graph.size() / 64;
+  if (roots.size() > most) return false;
+  nodes_.reserve(16);
+  nodes_.emplace_back();
+  table_.resize(32);
   for (const Expr leaf : leaves) {
-    if (leaf.id >= graph.size()) throw std::logic_error("a symbol belongs to another graph");
     if (graph[leaf].op > Op::symbol) insert(leaf).is_leaf = true;
   }
   const auto reach = [&](Expr e) {
     if (e != Expr{} && !std::exchange(insert(e).is_reached, true)) nodes_.push_back(e);
   };
-  for (const Expr root : roots) {
-    if (root.id >= graph.size()) throw std::logic_error("a root belongs to another graph");
-    reach(root);
-  }
+  for (const Expr root : roots) reach(root);
   for (std::size_t next = 1; next < nodes_.size(); ++next) {
+    if (nodes_.size() > most) return false;
     if (table_[bucket(nodes_[next])].is_leaf) continue;
     const Node& node = graph[nodes_[next]];
     for (const Expr operand : {node.a, node.b, node.c}) reach(operand);
@@ -33,6 +44,35 @@ Subgraph::Subgraph(const Graph& graph, std::span<const Expr> roots, std::span<co
     entry.place = place;
     const Node& node = graph[entry.node];
     if (!entry.is_leaf) operands_[place] = {find(node.a), find(node.b), find(node.c)};
+  }
+  return true;
+}
+
+void Subgraph::sweep(const Graph& graph, std::span<const Expr> roots,
+                     std::span<const Expr> leaves) {
+  table_ = std::vector<Entry>();
+  std::vector<bool> is_leaf(graph.size());
+  for (const Expr leaf : leaves) is_leaf[leaf.id] = true;
+  const std::uint32_t last = roots.empty() ? 0 : std::ranges::max(roots, {}, &Expr::id).id;
+  places_.assign(last + 1, 0);
+  for (const Expr root : roots) places_[root.id] = 1;
+  Place count = 1;
+  for (std::uint32_t id = last; id > 0; --id) {
+    if (places_[id] == 0) continue;
+    ++count;
+    const Node& node = graph[Expr{id}];
+    if (!is_leaf[id]) places_[node.a.id] = places_[node.b.id] = places_[node.c.id] = 1;
+  }
+
+  nodes_.assign(count, {});
+  operands_.resize(count);
+  Place place = places_[0] = 0;
+  for (std::uint32_t id = 1; id <= last; ++id) {
+    if (places_[id] == 0) continue;
+    places_[id] = ++place;
+    nodes_[place] = {id};
+    const Node& node = graph[Expr{id}];
+    if (!is_leaf[id]) operands_[place] = {find(node.a), find(node.b), find(node.c)};
   }
 }
 

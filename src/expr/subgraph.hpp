@@ -26,7 +26,10 @@ class Subgraph {
   Expr operator[](Place place) const { return nodes_[place]; }
   const Operands& operands(Place place) const { return operands_[place]; }
   /// Gives 0 for a node that the roots do not need.
-  Place find(Expr e) const { return table_[bucket(e)].place; }
+  Place find(Expr e) const {
+    if (places_.empty()) return table_[bucket(e)].place;
+    return e.id < places_.size() ? places_[e.id] : 0;
+  }
 
  private:
   struct Entry {
@@ -36,12 +39,15 @@ class Subgraph {
     bool is_reached = false;
   };
 
+  bool search(const Graph& graph, std::span<const Expr> roots, std::span<const Expr> leaves);
+  void sweep(const Graph& graph, std::span<const Expr> roots, std::span<const Expr> leaves);
   std::size_t bucket(Expr e) const;
   Entry& insert(Expr e);
 
   std::vector<Expr> nodes_;
   std::vector<Operands> operands_;
-  std::vector<Entry> table_;
+  std::vector<Place> places_;  // By id, after a sweep.
+  std::vector<Entry> table_;   // By hash, after a search.
   std::size_t entries_ = 0;
 };
 

@@ -1,4 +1,6 @@
 // Sparse LU through KLU (Davis and Palamadai Natarajan, ACM TOMS 37, 2010).
+#include "linalg/sparse_lu.hpp"
+
 #include <klu.h>
 
 #include <algorithm>
@@ -7,14 +9,13 @@
 #include <utility>
 #include <vector>
 
-#include "linalg/lu.hpp"
-
 namespace saltus::linalg {
 namespace {
 
 class SparseLu final : public Lu {
  public:
-  SparseLu(std::size_t size, std::span<const Entry> pattern)
+  /// With `splits`, the matrix is first made block triangular.
+  SparseLu(std::size_t size, std::span<const Entry> pattern, bool splits = true)
       : size_(static_cast<int>(size)), starts_(size + 1) {
     std::vector<std::pair<int, int>> entries;
     entries.reserve(pattern.size());
@@ -29,6 +30,7 @@ class SparseLu final : public Lu {
     values_.resize(rows_.size());
     klu_defaults(&common_);
     common_.tol = 0.1;  // Gradients use these solutions unrefined; the default costs them digits.
+    common_.btf = splits ? 1 : 0;
     symbolic_ = klu_analyze(size_, starts_.data(), rows_.data(), &common_);
     if (symbolic_ == nullptr) throw std::bad_alloc();
   }
@@ -92,6 +94,8 @@ class SparseLu final : public Lu {
 
   void forget() override { klu_free_numeric(&numeric_, &common_); }
 
+  const klu_symbolic& analysis() const { return *symbolic_; }
+
  private:
   // 0 for a zero or NaN pivot.
   double inverse_growth() {
@@ -116,6 +120,14 @@ class SparseLu final : public Lu {
 
 std::unique_ptr<Lu> sparse_lu(std::size_t size, std::span<const Entry> pattern) {
   return std::make_unique<SparseLu>(size, pattern);
+}
+
+std::vector<std::uint32_t> fill_reducing_order(std::size_t size, std::span<const Entry> pattern,
+                                               double least_density) {
+  const SparseLu split(size, pattern);
+  if (split.analysis().est_flops < least_density * split.analysis().lnz) return {};
+  const SparseLu whole(size, pattern, false);
+  return {whole.analysis().Q, whole.analysis().Q + size};
 }
 
 }  // namespace saltus::linalg

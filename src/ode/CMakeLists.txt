@@ -1,1 +1,1 @@
-saltus_module(ode USES march expr linalg TEST_LINKS saltus_modelica)
+saltus_module(ode USES march expr linalg LINKS ${SALTUS_SUNDIALS} TEST_LINKS saltus_modelica)

@@ -46,11 +46,6 @@ class Functions {
     call(*kernel, &at.time, at.x, at.q, weights, &sums.time, of_x, sums.q.data());
   }
 
-  void jacobian(const Point& at, double* entries) {
-    if (jacobian_ == nullptr) jacobian_ = adopt(&program.jacobian());
-    call(*jacobian_, &at.time, at.x, at.q, entries);
-  }
-
   /// Makes room for a kernel, before `call` is first used on it.
   const expr::Kernel* adopt(const expr::Kernel* kernel) {
     if (kernel->scratch_size() > scratch_.size()) scratch_.resize(kernel->scratch_size());
@@ -75,7 +70,6 @@ class Functions {
   std::array<const expr::Kernel*, map_count> values_{};
   std::array<std::array<const expr::Kernel*, 3>, map_count> tangents_{};
   std::array<const expr::Kernel*, map_count> adjoints_{};
-  const expr::Kernel* jacobian_ = nullptr;
   Array still_slots_;  // Zeros.
   Array scratch_;
 };

@@ -10,6 +10,7 @@
 
 #include "ode/diagnosis.hpp"
 #include "ode/loops.hpp"
+#include "ode/methods/bdf.hpp"
 #include "ode/methods/combine.hpp"
 
 namespace saltus::ode {
@@ -145,7 +146,30 @@ void Integrator::review_stiffness(const State& state) {
   // Only a trial tells that from a mode that has to be resolved, so trials get ever rarer.
   const bool trial = stiffness > 0.05 * stable && steps_left > 1000 && steps_ >= next_trial_;
   if (trial) next_trial_ = 2 * steps_;
-  if (trial || (stiffness > 0.45 * stable && steps_left > 100)) use(stiff_scheme_);
+  if (trial || (stiffness > 0.45 * stable && steps_left > 100)) try_stiff_scheme();
+}
+
+bool Integrator::try_stiff_scheme() {
+  const bool affordable = functions_.program.affords_jacobian();
+  if (affordable) use(stiff_scheme_);
+  return affordable;
+}
+
+std::optional<double> Integrator::find_multistep(const State& from, double limit) {
+  if (scheme_ != Scheme::bdf) {
+    if (steps_ < next_review_ || wary_at(from.time()) || cap_ != infinity) return std::nullopt;
+    use(Scheme::bdf);
+  }
+  const auto reach = static_cast<Multistep*>(method_)->advance(from, limit, largest_step_);
+  if (!reach) {
+    use(Scheme::radau5);
+    return std::nullopt;
+  }
+  residual_ = 0;
+  step_ = reach->time - from.time();
+  tangent_floor_ = std::max(0.95 * tangent_floor_, 1e-12 * step_);
+  wary_until_ = std::max(wary_until_, reach->wary_until);
+  return reach->time;
 }
 
 void Integrator::plan_next_step(double step, double error, bool rejected) {
@@ -181,6 +205,9 @@ bool Integrator::excuse_tangents(const State& from, const Attempt& attempt,
 }
 
 double Integrator::find_adaptive_step(const State& from, double limit, march::Journal& journal) {
+  if (functions_.options.scheme == Scheme::bdf && functions_.states > 0) {
+    if (const auto end = find_multistep(from, limit)) return *end;
+  }
   constexpr int most_excuses = 12;
   const double time = from.time();
   const double smallest = std::max(0.25 * time_rounding(time, 0), 1e-200);
@@ -211,10 +238,10 @@ double Integrator::find_adaptive_step(const State& from, double limit, march::Jo
       throw NumericalError(explain_failed_step(functions_, from, step, attempt));
     }
     if (step <= 2 * smallest) {
-      if (!switches_ || scheme_ == stiff_scheme_ || !(spectral_radius(from) * step > 1)) {
+      if (!switches_ || scheme_ == stiff_scheme_ || !(spectral_radius(from) * step > 1) ||
+          !try_stiff_scheme()) {
         throw NumericalError(explain_failed_step(functions_, from, step, attempt));
       }
-      use(stiff_scheme_);
       continue;
     }
     // Shorter steps would leave the states as they are, and creep along the edge of a loop's range.
@@ -292,6 +319,7 @@ bool Integrator::refuse(const State& from, double step) {
   }
   wary_until_ = std::max(wary_until_, from.time() + step);
   step_ = 0.3 * step;
+  if (scheme_ == Scheme::bdf) use(Scheme::radau5);
   return true;
 }
 
@@ -309,7 +337,11 @@ double Integrator::find_step(const State& from, double limit, march::Journal& jo
 }
 
 bool Integrator::retake(const State& from, double step) {
-  const Attempt attempt = method_->attempt(from, step);
+  Attempt attempt = method_->attempt(from, step);
+  if (!attempt.solved && scheme_ == Scheme::bdf) {
+    use(Scheme::radau5);
+    attempt = method_->attempt(from, step);
+  }
   residual_ = attempt.residual;
   // A shorter step is usually better, but one that ends on a kink can see what the longer missed.
   const double error = worse(attempt.value_error, attempt.tangent_error);

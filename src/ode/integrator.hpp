@@ -3,6 +3,9 @@
 // The automatic scheme starts explicit. Now and then it estimates the Jacobian's spectral radius by
 // a few power iterations. If that, not accuracy, limits the step, it changes to Radau; and it
 // changes back once an explicit step of the same size would be well inside its stability region.
+//
+// The scheme bdf leaves the choice to CVODES. Where that finds no step, or its step is refused,
+// Radau takes the next few.
 #pragma once
 
 #include <array>
@@ -36,7 +39,8 @@ class Integrator {
   /// Whether fixed steps stop at this time.
   bool on_grid(double time) const;
 
-  Scheme scheme() const { return scheme_; }
+  /// The one that reverses the last step.
+  Scheme scheme() const { return scheme_ == Scheme::bdf ? Scheme::radau5 : scheme_; }
   Method& method() { return *method_; }
   Method& method_for(Scheme scheme);
   double residual() const { return residual_; }
@@ -51,6 +55,8 @@ class Integrator {
   double first_step(const State& state);
   double spectral_radius(const State& state);
   void review_stiffness(const State& state);
+  bool try_stiff_scheme();
+  std::optional<double> find_multistep(const State& from, double limit);
   double find_adaptive_step(const State& from, double limit, march::Journal& journal);
   bool excuse_tangents(const State& from, const Attempt& attempt, march::Journal& journal);
   double grid_after(double time) const;
@@ -67,8 +73,8 @@ class Integrator {
   double largest_step_;
 
   Lanes lanes_;
-  std::array<std::unique_ptr<Method>, 7> methods_;  // By scheme.
-  std::array<bool, 7> used_{};
+  std::array<std::unique_ptr<Method>, 8> methods_;  // By scheme.
+  std::array<bool, 8> used_{};
   Method* method_ = nullptr;
   Scheme scheme_ = Scheme::automatic;
   double step_ = 0;

@@ -46,7 +46,7 @@ void complete_signature(System& system) {
                               std::find(used.begin(), used.end(), system.time) == used.end();
 }
 
-class OdeModel final : public march::Model {
+class OdeModel final : public march::Model, public HasJacobian {
  public:
   OdeModel(System system, const Options& options) : system_(std::move(system)), options_(options) {
     options_.validate();
@@ -71,6 +71,14 @@ class OdeModel final : public march::Model {
     return options_.step ? 1e-3 * options_.rtol : options_.rtol;
   }
   double compile_seconds() const override { return compile_seconds_; }
+
+  std::optional<JacobianShape> used_jacobian() const override {
+    const std::lock_guard lock(mutex_);
+    for (const Entry& entry : programs_) {
+      if (const auto shape = entry.program->used_jacobian()) return shape;
+    }
+    return std::nullopt;
+  }
 
  private:
   struct Entry {

@@ -15,8 +15,8 @@ namespace saltus::ode {
 namespace {
 
 // In the order of Scheme.
-constexpr std::array<std::string_view, 7> scheme_names = {
-    "auto", "dopri5", "dop853", "trbdf2", "radau5", "radau9", "implicit-euler"};
+constexpr std::array<std::string_view, 8> scheme_names = {
+    "auto", "dopri5", "dop853", "trbdf2", "radau5", "radau9", "implicit-euler", "bdf"};
 
 void require_positive(const char* name, std::optional<double> value) {
   if (!value || (*value > 0 && std::isfinite(*value))) return;
@@ -44,6 +44,9 @@ void Options::validate() const {
   if (max_steps == 0) throw InputError("max_steps is 0; make it positive");
   if (scheme == Scheme::implicit_euler && !step) {
     throw InputError("the scheme implicit-euler takes fixed steps; set step, or choose trbdf2");
+  }
+  if (scheme == Scheme::bdf && step) {
+    throw InputError("the scheme bdf chooses its own steps; remove step, or choose trbdf2");
   }
 }
 

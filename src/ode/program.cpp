@@ -1,5 +1,7 @@
 #include "ode/program.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <chrono>
 #include <utility>
@@ -92,21 +94,43 @@ const expr::Kernel& Program::adjoint(Map map) const {
   });
 }
 
-const expr::Kernel& Program::jacobian() const {
-  return kernel({Kind::jacobian, static_cast<std::size_t>(Map::rates), 1}, 1, [&] {
-    const expr::Jacobian matrix = expr::jacobian(graph_, equations_[Map::rates], equations_.states);
-    for (std::size_t k = 0; k < matrix.entry.size(); ++k) {
-      pattern_.push_back({matrix.row[k], matrix.column[k]});
-    }
-    std::vector<Buffer> buffers = point_buffers();
-    buffers.push_back({Use::write, matrix.entry});
-    return buffers;
-  });
+bool Program::affords_jacobian() const {
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(sought_sparsity_, true)) return sparsity_.has_value();
+  sparsity_ = find_sparsity(graph_, equations_[Map::rates], equations_.states);
+  if (sparsity_ && equations_.states.size() <= most_small_states) {
+    sparsity_ = Sparsity{std::move(sparsity_->pattern)};
+  }
+  return sparsity_.has_value();
 }
 
-const std::vector<linalg::Entry>& Program::jacobian_pattern() const {
-  jacobian();
-  return pattern_;
+const Sparsity& Program::sparsity() const {
+  if (affords_jacobian()) return *sparsity_;
+  throw InputError(fmt::format(
+      "the rates depend on so many states that their Jacobian passes the limit of {} entries for a "
+      "stiff scheme; choose the scheme dopri5, or make a quantity that many share a state",
+      most_jacobian_entries));
+}
+
+std::optional<JacobianShape> Program::used_jacobian() const {
+  const std::lock_guard lock(mutex_);
+  return sparsity_ ? std::optional(sparsity_->shape()) : std::nullopt;
+}
+
+const expr::Kernel& Program::jacobian() const {
+  const std::vector<linalg::Entry>& pattern = sparsity().pattern;
+  return kernel({Kind::jacobian, static_cast<std::size_t>(Map::rates), 1}, 1, [&] {
+    const expr::Jacobian matrix = expr::jacobian(graph_, equations_[Map::rates], equations_.states);
+    // The pattern also has the entries whose terms cancel.
+    std::vector<Expr> entries(pattern.size());
+    for (std::size_t k = 0, at = 0; k < matrix.entry.size(); ++k) {
+      while (pattern.at(at).row != matrix.row[k] || pattern[at].column != matrix.column[k]) ++at;
+      entries[at] = matrix.entry[k];
+    }
+    std::vector<Buffer> buffers = point_buffers();
+    buffers.push_back({Use::write, std::move(entries)});
+    return buffers;
+  });
 }
 
 const expr::Kernel& Program::fused_step(const ExplicitTable& table, std::size_t width) const {

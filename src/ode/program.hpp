@@ -8,11 +8,14 @@
 #include <vector>
 
 #include "expr/kernel.hpp"
-#include "linalg/lu.hpp"
 #include "ode/equations.hpp"
 #include "ode/methods/explicit_table.hpp"
+#include "ode/sparsity.hpp"
 
 namespace saltus::ode {
+
+/// With more states than this, linear algebra is most of a stiff step's cost.
+constexpr std::size_t most_small_states = 100;
 
 class Program {
  public:
@@ -31,9 +34,14 @@ class Program {
   const expr::Kernel& tangent(Map map, std::size_t width) const;
   /// Buffers: t, x, q, weights, the adjoint of t (added), of x (written), of q (added).
   const expr::Kernel& adjoint(Map map) const;
-  /// Of the rates by the states. Buffers: t, x, q, entries.
+  /// Whether the rates' Jacobian by the states has few enough entries to be formed.
+  bool affords_jacobian() const;
+  /// Throws InputError if it has not. Only a large model's is coloured.
+  const Sparsity& sparsity() const;
+  /// Nothing until one of those two was called.
+  std::optional<JacobianShape> used_jacobian() const;
+  /// A formula for each entry, for a pattern with no colours. Buffers: t, x, q, entries.
   const expr::Kernel& jacobian() const;
-  const std::vector<linalg::Entry>& jacobian_pattern() const;
   /// See fused_step.hpp. A width of 0 carries no tangents.
   const expr::Kernel& fused_step(const ExplicitTable& table, std::size_t width) const;
 
@@ -54,7 +62,8 @@ class Program {
   mutable std::mutex mutex_;  // Guards all below.
   mutable expr::Graph graph_;
   mutable std::map<Key, expr::Kernel> kernels_;
-  mutable std::vector<linalg::Entry> pattern_;
+  mutable bool sought_sparsity_ = false;
+  mutable std::optional<Sparsity> sparsity_;
 };
 
 }  // namespace saltus::ode

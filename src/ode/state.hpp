@@ -124,6 +124,12 @@ struct Tolerance {
   static constexpr double tangent_cap = 100;
   /// Beyond the cap, this much of the tangent is still allowed, lest rounding stall the steps.
   double beyond_cap() const { return std::max(1e-7 * relative, 1e-14); }
+  /// What a tangent of this size is allowed, where its state is allowed `own`. Takes packs too.
+  template <class Number>
+  auto of_tangent(double own, const Number& size) const {
+    const auto share = relative * size, cap = tangent_cap * own + beyond_cap() * size;
+    return own + (share < cap ? share : cap);
+  }
 };
 
 /// Times closer than this to `time` are the same instant, in a run that began at `start`.

@@ -14,9 +14,10 @@ enum class Scheme {
   radau5,          ///< Stiff, order 5.
   radau9,          ///< Stiff, order 9.
   implicit_euler,  ///< Stiff, order 1. Needs `step`.
+  bdf,             ///< Stiff, orders 1 to 5, by SUNDIALS' CVODES. Excludes `step`.
 };
 
-/// The scheme's name in case files: "auto", "dopri5", ..., "implicit-euler".
+/// The scheme's name in case files: "auto", "dopri5", ..., "implicit-euler", "bdf".
 std::string_view to_string(Scheme scheme);
 /// The reverse. Throws InputError, suggesting the nearest name.
 Scheme parse_scheme(std::string_view name);

@@ -60,10 +60,7 @@ double lane_norm(const double* error, const Carried& from, const Carried& to,
     const auto tangent = pack_at<Width>(tangents + i * Width);
     const auto size = tangent < 0 ? -tangent : tangent;
     const double own = step_tolerance(tolerance, i, from[i], to[i]);
-    const auto share = tolerance.relative * size;
-    const auto cap = Tolerance::tangent_cap * own + tolerance.beyond_cap() * size;
-    const auto allowed = own + (share < cap ? share : cap);
-    const auto ratio = pack_at<Width>(error + i * Width) / allowed;
+    const auto ratio = pack_at<Width>(error + i * Width) / tolerance.of_tangent(own, size);
     sums += ratio * ratio;
   }
   std::array<double, Width> lanes{};

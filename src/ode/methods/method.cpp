@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "ode/methods/bdf.hpp"
 #include "ode/methods/explicit_method.hpp"
 #include "ode/methods/radau.hpp"
 #include "ode/methods/trbdf2.hpp"
@@ -23,6 +24,8 @@ std::unique_ptr<Method> make_method(Scheme scheme, Functions& functions, Lanes l
       return make_radau(radau_table(5), functions, lanes);
     case Scheme::implicit_euler:
       return make_radau(radau_table(1), functions, lanes);
+    case Scheme::bdf:
+      return make_bdf(functions, lanes);
     case Scheme::automatic:
       break;
   }

@@ -26,7 +26,8 @@ class Radau final : public Method {
         start_(n_),
         increments_(stages_ * n_),
         previous_(stages_ * n_),
-        tangents_(stages_ * n_ * lanes.width),
+        tangents_(stages_ * n_ * (solver_.refines() ? lanes.count() + 1 : lanes.width)),
+        previous_tangents_(solver_.refines() ? tangents_.size() : 0),
         rate_(n_),
         error_(n_ * lanes.width) {
     const auto s = static_cast<double>(stages_);
@@ -77,7 +78,7 @@ class Radau final : public Method {
     const std::size_t middle = stages_ / 2;
     std::copy_n(base.x, n_, start_.data());
     step_ = step;
-    guess(step);
+    guess(increments_.data(), previous_.data(), n_);
     for (std::size_t i = 0; i < n_; ++i) end_[i] = start_[i] + increments_[middle * n_ + i];
     if (!solver_.prepare({base.time + c_[middle] * step, end_.values(), base.q}, step) ||
         !solver_.solve(base, step, increments_.data())) {
@@ -88,7 +89,7 @@ class Radau final : public Method {
 
     Attempt result{.residual = solver_.residual()};
     functions_.value(Map::rates, base, error_.data());
-    estimate(increments_, 1);
+    estimate(increments_.data(), 1);
     result.value_error =
         error_scale_ * value_norm(error_.data(), from.x, end_, functions_.tolerance);
 
@@ -105,6 +106,7 @@ class Radau final : public Method {
   void accept(State& state) override {
     state.x.all().swap(end_.all());
     previous_ = increments_;
+    if (solver_.refines()) previous_tangents_.swap(tangents_);
     previous_step_ = step_;
   }
 
@@ -136,23 +138,23 @@ class Radau final : public Method {
   }
 
   // Continues the last step's polynomial, if this step is not much longer.
-  void guess(double step) {
-    if (step > 1.1 * traits_.most_growth * previous_step_) {
-      std::fill(increments_.begin(), increments_.end(), 0.0);
+  void guess(double* increments, const double* previous, std::size_t length) {
+    if (step_ > 1.1 * traits_.most_growth * previous_step_) {
+      std::fill_n(increments, stages_ * length, 0.0);
       return;
     }
     std::array<double, most_stages * most_stages> weights;
     for (std::size_t k = 0; k < stages_; ++k) {
-      for (const Term& term : basis(1 + c_[k] * step / previous_step_)) {
+      for (const Term& term : basis(1 + c_[k] * step_ / previous_step_)) {
         weights[k * stages_ + term.row] = term.weight - (term.row + 1 == stages_ ? 1 : 0);
       }
     }
-    mix(increments_.data(), nullptr, 1, weights.data(), stages_, previous_.data(), n_);
+    mix(increments, nullptr, 1, weights.data(), stages_, previous, length);
   }
 
   // Turns the rate at the start, in `error_`, into the error estimate.
-  void estimate(const Array& increments, std::size_t width) {
-    combine(error_.data(), error_.data(), 1 / step_, defect_, increments.data(), n_ * width);
+  void estimate(const double* increments, std::size_t width) {
+    combine(error_.data(), error_.data(), 1 / step_, defect_, increments, n_ * width);
     solver_.filter(error_.data(), width);
   }
 
@@ -163,10 +165,13 @@ class Radau final : public Method {
     double error = 0;
     for (std::size_t b = 0; b < lanes_.blocks; ++b) {
       const Direction along = direction_of(from, b);
-      solver_.tangents(along, tangents_.data());
-      combine(end_.block(b), along.x, 1, {&last, 1}, tangents_.data(), length);
+      const std::size_t offset = solver_.refines() ? b * stages_ * length : 0;
+      double* const tangents = tangents_.data() + offset;
+      if (solver_.refines()) guess(tangents, previous_tangents_.data() + offset, length);
+      solver_.tangents(along, tangents);
+      combine(end_.block(b), along.x, 1, {&last, 1}, tangents, length);
       functions_.tangent(Map::rates, point_of(from), along, rate_.data(), error_.data());
-      estimate(tangents_, lanes_.width);
+      estimate(tangents, lanes_.width);
       error = worse(
           error, tangent_norm(error_.data(), from.x, end_, b, lanes_.width, functions_.tolerance));
     }
@@ -194,7 +199,8 @@ class Radau final : public Method {
   Array start_;
   Array increments_;  // [stage][state]
   Array previous_;
-  Array tangents_;  // [stage][state][lane], of one block.
+  Array tangents_;  // [stage][state][lane], of one block; of each, if they serve as guesses.
+  Array previous_tangents_;
   Array rate_;
   Array error_;
 };

@@ -19,8 +19,9 @@ StageTable single_stage(double diagonal) {
 StageSolver::StageSolver(StageTable table, Functions& functions)
     : table_(std::move(table)),
       functions_(functions),
+      slopes_(functions),
       n_(functions.states),
-      entries_(functions.program.jacobian_pattern().size()),
+      entries_(slopes_.pattern().size()),
       keeps_factors_(n_ > most_states_always_refactored),
       noise_(std::max(0.02, 32 * epsilon / functions.tolerance.relative)),
       jacobian_(entries_),
@@ -28,21 +29,22 @@ StageSolver::StageSolver(StageTable table, Functions& functions)
       rates_(states_.size()),
       work_(states_.size()),
       weights_(n_) {
-  const auto& pattern = functions.program.jacobian_pattern();
+  const auto& pattern = slopes_.pattern();
+  const auto fronts = refines() ? linalg::plan_fronts(n_, pattern) : nullptr;
   stage_jacobians_.resize(table_.stages * entries_);
   for (std::size_t k = 0; k < entries_; ++k) {
     if (pattern[k].row == pattern[k].column) diagonal_.push_back(k);
   }
-  blocks_.emplace_back(std::vector{table_.real_eigenvalue}, 1, n_, pattern);
+  blocks_.emplace_back(std::vector{table_.real_eigenvalue}, 1, n_, pattern, fronts);
   for (const auto& [real, imaginary] : table_.eigenvalue_pairs) {
-    blocks_.emplace_back(std::vector{real, -imaginary, imaginary, real}, 2, n_, pattern);
+    blocks_.emplace_back(std::vector{real, -imaginary, imaginary, real}, 2, n_, pattern, fronts);
   }
 }
 
 void StageSolver::restart() {
   jacobian_serves_ = false;
-  for (StageMatrix& block : blocks_) block.lu().forget();
-  if (exact_) exact_->lu().forget();
+  for (StageMatrix& block : blocks_) block.forget();
+  if (exact_) exact_->forget();
 }
 
 Point StageSolver::stage(std::size_t i) const {
@@ -55,13 +57,6 @@ void StageSolver::place_stages(const double* increments) {
   }
 }
 
-void StageSolver::update_jacobian(const Point& at) {
-  functions_.jacobian(at, jacobian_.data());
-  // This matrix only steers the iteration, which an infinite slope would stop from moving.
-  for (double& entry : jacobian_) entry = std::isfinite(entry) ? entry : 0;
-  factored_step_ = 0;
-}
-
 bool StageSolver::factor_blocks(double step) {
   factored_step_ = 0;
   for (StageMatrix& block : blocks_) {
@@ -72,9 +67,18 @@ bool StageSolver::factor_blocks(double step) {
 }
 
 bool StageSolver::prepare(const Point& near, double step) {
-  if (!jacobian_serves_) update_jacobian(near);
+  const bool same_step = std::abs(step - factored_step_) <= 1e-6 * step;
+  // Beside a large factorisation, a new Jacobian costs nothing.
+  if (!jacobian_serves_ || (refines() && !same_step)) return refresh(near, step);
+  return same_step || factor_blocks(step);
+}
+
+bool StageSolver::refresh(const Point& near, double step) {
+  slopes_.evaluate(near, jacobian_.data());
+  // This matrix only steers the iteration, which an infinite slope would stop from moving.
+  for (double& entry : jacobian_) entry = std::isfinite(entry) ? entry : 0;
   jacobian_serves_ = keeps_factors_;
-  return std::abs(step - factored_step_) <= 1e-6 * step || factor_blocks(step);
+  return factor_blocks(step);
 }
 
 void StageSolver::find_residual(const double* increments) {
@@ -106,7 +110,7 @@ double StageSolver::correct(double* increments) {
   find_residual(increments);
   mix(work_.data(), nullptr, 1, table_.to_blocks.data(), table_.stages, rates_.data(), n_);
   for (std::size_t k = 0; k < blocks_.size(); ++k) {
-    blocks_[k].lu().solve(work_.data() + (k == 0 ? 0 : 2 * k - 1) * n_, 1);
+    blocks_[k].solve(work_.data() + (k == 0 ? 0 : 2 * k - 1) * n_, 1);
   }
   mix(rates_.data(), nullptr, 1, table_.from_blocks.data(), table_.stages, work_.data(), n_);
   return apply_correction(increments);
@@ -146,10 +150,11 @@ bool StageSolver::iterate_exactly(double* increments, double goal) {
   constexpr int most_iterations = 50;
   double before = infinity;
   for (int iteration = 0; iteration < most_iterations; ++iteration) {
-    if (!linearise(base_, step_, increments)) return false;
+    place_stages(increments);
+    if (!factor_exactly()) return false;
     weigh(increments);
     find_residual(increments);
-    exact_->lu().solve(rates_.data(), 1);
+    exact_->solve(rates_.data(), 1);
     const double size = apply_correction(increments);
     if (size <= goal || (size <= noise_ && size > 0.5 * before)) return true;
     before = size;
@@ -157,21 +162,16 @@ bool StageSolver::iterate_exactly(double* increments, double goal) {
   return false;
 }
 
-// A matrix far stiffer than the model is at some stage, as when a diode blocks there, shrinks every
-// correction and error estimate, so that any guess would pass.
-bool StageSolver::jacobian_is_too_stiff() {
-  const double slow = table_.real_eigenvalue / step_;
+bool StageSolver::is_too_stiff_for(const Point& at) {
+  const double slow = table_.real_eigenvalue / factored_step_;
   const auto stiffer_than = [&](const double* other) {
     return std::any_of(diagonal_.begin(), diagonal_.end(), [&](std::size_t k) {
       return std::abs(jacobian_[k]) > 4 * (slow + (other != nullptr ? std::abs(other[k]) : 0));
     });
   };
   if (!stiffer_than(nullptr)) return false;
-  for (std::size_t k = 0; k < table_.stages; ++k) {
-    functions_.jacobian(stage(k), stage_jacobians_.data());
-    if (stiffer_than(stage_jacobians_.data())) return true;
-  }
-  return false;
+  slopes_.evaluate(at, stage_jacobians_.data());
+  return stiffer_than(stage_jacobians_.data());
 }
 
 bool StageSolver::solve(const Point& base, double step, double* increments) {
@@ -181,7 +181,9 @@ bool StageSolver::solve(const Point& base, double step, double* increments) {
   const double goal = std::max(fixed ? 1e-4 : 0.02, 4 * epsilon / functions_.tolerance.relative);
   if (fixed) guess_.assign(increments, increments + states_.size());
   weigh(increments);
-  if (iterate(increments, goal) && !jacobian_is_too_stiff()) return true;
+  bool solved = iterate(increments, goal);
+  for (std::size_t k = 0; solved && k < table_.stages; ++k) solved = !is_too_stiff_for(stage(k));
+  if (solved) return true;
   jacobian_serves_ = false;
   if (!fixed) return false;
   // A fixed step cannot shrink, so it gets Newton's method in full instead.
@@ -197,29 +199,42 @@ double StageSolver::defect(const Point& at, double* slope, const Carried& from, 
   return value_norm(slope, from, to, functions_.tolerance) / static_cast<double>(n_);
 }
 
+bool StageSolver::factor_exactly() {
+  if (!exact_) exact_.emplace(table_.inverse, table_.stages, n_, slopes_.pattern());
+  for (std::size_t k = 0; k < table_.stages; ++k) {
+    slopes_.evaluate(stage(k), stage_jacobians_.data() + k * entries_);
+  }
+  return exact_is_factored_ = exact_->factor(step_, stage_jacobians_.data(), entries_);
+}
+
 bool StageSolver::linearise(const Point& base, double step, const double* increments) {
   base_ = base;
   step_ = step;
-  if (!exact_) {
-    exact_.emplace(table_.inverse, table_.stages, n_, functions_.program.jacobian_pattern());
-  }
   place_stages(increments);
-  for (std::size_t k = 0; k < table_.stages; ++k) {
-    functions_.jacobian(stage(k), stage_jacobians_.data() + k * entries_);
-  }
-  return exact_->factor(step, stage_jacobians_.data(), entries_);
+  exact_is_factored_ = false;
+  return refines() || factor_exactly();
 }
 
 void StageSolver::tangents(const Direction& base, double* of_increments) {
+  if (!exact_is_factored_) {
+    if (refine_tangents(base, of_increments)) return;
+    std::fill_n(of_increments, states_.size() * base.width, std::nan(""));
+    if (!factor_exactly()) return;
+  }
   for (std::size_t k = 0; k < table_.stages; ++k) {
     functions_.tangent(Map::rates, stage(k), base, work_.data(),
                        of_increments + k * n_ * base.width);
   }
-  exact_->lu().solve(of_increments, base.width);
+  exact_->solve(of_increments, base.width);
 }
 
 void StageSolver::adjoint(double* of_increments, double* of_base, Costate& sums) {
-  exact_->lu().solve_transposed(of_increments);
+  if (!exact_is_factored_ && refine_adjoint(of_increments, of_base, sums)) return;
+  if (!exact_is_factored_ && !factor_exactly()) {
+    std::fill_n(of_base, n_, std::nan(""));
+    return;
+  }
+  exact_->solve_transposed(of_increments);
   for (std::size_t k = 0; k < table_.stages; ++k) {
     functions_.adjoint(Map::rates, stage(k), of_increments + k * n_, work_.data(), sums);
     for (std::size_t i = 0; i < n_; ++i) of_base[i] += work_[i];

@@ -135,6 +135,7 @@ class Trbdf2 final : public Method {
       if (!solver_.linearise(base, step, rows_.data() + stage * n_)) return std::nan("");
       for (std::size_t b = 0; b < lanes_.blocks; ++b) {
         combine(work_.data(), from.x.block(b), 1, base_terms[stage], rows_of(b), length);
+        std::fill_n(rows_of(b) + stage * length, length, 0.0);
         solver_.tangents({lanes_.width, nullptr, work_.data(), from.q.block(b)},
                          rows_of(b) + stage * length);
       }

@@ -27,8 +27,9 @@ enum class Map : std::size_t {
   residuals,        ///< Per loop: whether it is solved, then its residuals.
   start_residuals,  ///< The same for the loops of the start, from the q of `start`.
   reselection,      ///< System::reselects, unless that is always false.
+  divisors,         ///< Those that only outputs use.
 };
-constexpr std::size_t map_count = 12;
+constexpr std::size_t map_count = 13;
 
 struct Variant {
   std::vector<bool> given;

@@ -109,7 +109,9 @@ bool FrontalLu::factor(std::complex<double> shift, const double* entries) {
 bool FrontalLu::passes_test(std::complex<double> shift, const double* entries) {
   const std::size_t n = tree_->order.size();
   const auto side = [](std::size_t i) { return static_cast<double>(i * 37 % 101) - 50.5; };
-  const auto size_of = [](std::complex<double> z) { return std::abs(z.real()) + std::abs(z.imag()); };
+  const auto size_of = [](std::complex<double> z) {
+    return std::abs(z.real()) + std::abs(z.imag());
+  };
   Array x(2 * n), sizes(n);
   for (std::size_t i = 0; i < n; ++i) x[i] = side(i);
   solve(x.data(), 1);

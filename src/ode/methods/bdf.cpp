@@ -103,8 +103,9 @@ class Bdf final : public Multistep, private Cvodes::Problem {
   // The mean is to be over the states, so that tangents do not dilute the error of the values.
   void weigh(const double* y, double* weights) override {
     const Tolerance& tolerance = functions_.tolerance;
-    const double scale = std::min(strictness, 1e15 * tolerance.relative / 8) *
-                         std::sqrt(static_cast<double>(end_.all().size()) / static_cast<double>(n_));
+    const double scale =
+        std::min(strictness, 1e15 * tolerance.relative / 8) *
+        std::sqrt(static_cast<double>(end_.all().size()) / static_cast<double>(n_));
     for (std::size_t i = 0; i < n_; ++i) weights[i] = scale / tolerance.at(i, y[i]);
     std::fill(weights + n_, weights + block(0), 1.0);
     for (std::size_t b = 0; b < lanes_.blocks; ++b) {

@@ -1,8 +1,8 @@
 // Backward differences of orders 1 to 5, by SUNDIALS' CVODES.
 //
-// CVODES chooses each step and cannot take one back, so an attempt reads the last step's polynomial.
-// Tangents are further unknowns of the same system. A step is recorded as the Radau step that has
-// the polynomial's states as its stages, and `radau5` reverses it.
+// CVODES chooses each step and cannot take one back, so an attempt reads the last step's
+// polynomial. Tangents are further unknowns of the same system. A step is recorded as the Radau
+// step that has the polynomial's states as its stages, and `radau5` reverses it.
 #pragma once
 
 #include <memory>

@@ -22,7 +22,8 @@ std::size_t length(N_Vector vector) { return static_cast<std::size_t>(NV_LENGTH_
 SALTUS_VECTORISED void sum_loop(double a, const double* x, double b, const double* y, double* out,
                                 std::size_t count) {
   std::size_t i = 0;
-  for (; i + 4 <= count; i += 4) pack_at<4>(out + i) = a * pack_at<4>(x + i) + b * pack_at<4>(y + i);
+  for (; i + 4 <= count; i += 4)
+    pack_at<4>(out + i) = a * pack_at<4>(x + i) + b * pack_at<4>(y + i);
   for (; i < count; ++i) out[i] = a * x[i] + b * y[i];
 }
 

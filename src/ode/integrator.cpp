@@ -182,6 +182,11 @@ void Integrator::plan_next_step(double step, double error, bool rejected) {
     return;
   }
   const double factor = std::min(wanted, rejected ? 1 : traits.most_growth);
+  // A large factorisation is worth several steps, so the length changes seldom, and then by more.
+  if (traits.keeps_factors && functions_.states > most_small_states && step >= 0.99 * step_) {
+    if (factor < 0.9 || factor > 1.6) step_ = step * factor * (factor < 1 ? 0.85 : 1);
+    return;
+  }
   if (traits.keeps_factors && factor >= 1 && factor < 1.3 && step >= 0.99 * step_) return;
   // A step that a measurement or event cut short says little about the size that is possible.
   step_ = factor >= 1 && !rejected ? std::max(step * factor, step_) : step * factor;

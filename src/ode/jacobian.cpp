@@ -6,6 +6,9 @@ namespace saltus::ode {
 
 Jacobian::Jacobian(Functions& functions)
     : functions_(functions), sparsity_(functions.program.sparsity()) {
+  for (std::size_t k = 0; k < pattern().size(); ++k) {
+    if (pattern()[k].row == pattern()[k].column) diagonal_.push_back(k);
+  }
   if (sparsity_.colour.empty()) {
     kernel_ = functions.adopt(&functions.program.jacobian());
     return;
@@ -25,6 +28,16 @@ Jacobian::Jacobian(Functions& functions)
   rates_.resize(n);
   changes_.resize(n * width_);
   unused_.q.resize(functions.slots);
+}
+
+void Jacobian::evaluate_diagonal(const Point& at, double* entries) {
+  // Formulas for a full row can take quadratic time to make, and one pass is quick enough.
+  if (passes_.size() <= 1 || !sparsity_.full_rows.empty()) return evaluate(at, entries);
+  if (diagonal_kernel_ == nullptr) {
+    diagonal_kernel_ = functions_.adopt(&functions_.program.jacobian_diagonal());
+  }
+  functions_.call(*diagonal_kernel_, &at.time, at.x, at.q, rates_.data());
+  for (std::size_t k = 0; k < diagonal_.size(); ++k) entries[diagonal_[k]] = rates_[k];
 }
 
 void Jacobian::evaluate_by_colours(const Point& at, double* entries) {

@@ -19,6 +19,11 @@ class Jacobian {
     functions_.call(*kernel_, &at.time, at.x, at.q, entries);
   }
 
+  /// The places in the pattern that lie on the diagonal.
+  const std::vector<std::size_t>& diagonal() const { return diagonal_; }
+  /// Writes those entries, and perhaps the others.
+  void evaluate_diagonal(const Point& at, double* entries);
+
  private:
   /// One tangent of the rates, with a colour in each lane.
   struct Pass {
@@ -34,6 +39,8 @@ class Jacobian {
   Functions& functions_;
   const Sparsity& sparsity_;
   const expr::Kernel* kernel_ = nullptr;
+  const expr::Kernel* diagonal_kernel_ = nullptr;
+  std::vector<std::size_t> diagonal_;
   std::size_t width_ = 0;
   std::vector<Pass> passes_;
   Array still_slots_;  // Zeros.

@@ -133,6 +133,23 @@ const expr::Kernel& Program::jacobian() const {
   });
 }
 
+const expr::Kernel& Program::jacobian_diagonal() const {
+  const std::vector<linalg::Entry>& pattern = sparsity().pattern;
+  return kernel({Kind::diagonal, static_cast<std::size_t>(Map::rates), 1}, 1, [&] {
+    const expr::Jacobian matrix = expr::jacobian(graph_, equations_[Map::rates], equations_.states);
+    std::vector<Expr> by_row(equations_.states.size());
+    for (std::size_t k = 0; k < matrix.entry.size(); ++k) {
+      if (matrix.row[k] == matrix.column[k]) by_row[matrix.row[k]] = matrix.entry[k];
+    }
+    std::vector<Buffer> buffers = point_buffers();
+    buffers.push_back({Use::write, {}});
+    for (const auto [row, column] : pattern) {
+      if (row == column) buffers.back().slots.push_back(by_row[row]);
+    }
+    return buffers;
+  });
+}
+
 const expr::Kernel& Program::fused_step(const ExplicitTable& table, std::size_t width) const {
   const Key key{Kind::fused_step, static_cast<std::size_t>(table.scheme), width};
   return kernel(key, std::max<std::size_t>(width, 1), [&] {

@@ -42,11 +42,13 @@ class Program {
   std::optional<JacobianShape> used_jacobian() const;
   /// A formula for each entry, for a pattern with no colours. Buffers: t, x, q, entries.
   const expr::Kernel& jacobian() const;
+  /// The same for the pattern's diagonal entries alone.
+  const expr::Kernel& jacobian_diagonal() const;
   /// See fused_step.hpp. A width of 0 carries no tangents.
   const expr::Kernel& fused_step(const ExplicitTable& table, std::size_t width) const;
 
  private:
-  enum class Kind { value, tangent, adjoint, jacobian, fused_step };
+  enum class Kind { value, tangent, adjoint, jacobian, diagonal, fused_step };
   using Key = std::tuple<Kind, std::size_t, std::size_t>;
 
   template <class Build>

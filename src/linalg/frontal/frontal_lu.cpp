@@ -9,40 +9,40 @@ namespace {
 
 using Front = FrontTree::Front;
 
-constexpr std::size_t widest_solve = 8;
-
 std::size_t update_size(const Front& front) { return front.height * padded(front.height); }
 // Whole packs can be read from the first column and from the first later one.
 std::size_t stride_of(const Front& front) { return padded(front.side()) + 4; }
 
+// Appends rows of a block in the form of FrontFactors.
+template <std::size_t Count>
+double* pack_rows(double* to, const Block& from, std::size_t rows, bool is_complex, double sign) {
+  for (std::size_t i = 0; i < rows; ++i) {
+    for (std::size_t k = 0; k < Count; ++k) {
+      *to++ = sign * *from.at(i, k);
+      if (is_complex) *to++ = sign * from.at(i, k)[from.plane];
+    }
+  }
+  return to;
+}
+
 }  // namespace
 
 FrontalLu::FrontalLu(std::shared_ptr<const FrontTree> tree, bool is_complex)
-    : tree_(std::move(tree)), is_complex_(is_complex), parts_(is_complex ? 2 : 1) {
-  std::size_t factors = 0, stack = 0, highest = 0, longest = 0;
+    : tree_(std::move(tree)), parts_(is_complex ? 2 : 1) {
+  std::size_t lower = 0, upper = 0, stack = 0, highest = 0, longest = 0;
   for (const Front& front : tree_->fronts) {
-    factors += front.factor_size();
+    lower += front.width * front.height;
+    upper += front.width * front.side();
     for (const std::uint32_t child : front.children) stack -= update_size(tree_->fronts[child]);
     highest = std::max(highest, stack += update_size(front));
     longest = std::max(longest, stride_of(front));
   }
-  factors_.resize(parts_ * factors);
+  factors_ = {is_complex, Array(parts_ * lower), Array(parts_ * upper)};
   updates_.resize(parts_ * highest);
   whole_.resize(parts_ * longest * longest);
   pivots_.resize(parts_ * FrontTree::widest * FrontTree::widest);
-  panel_.resize(parts_ * FrontTree::widest * longest);
-  gathered_.resize(parts_ * widest_solve * longest);
-}
-
-void FrontalLu::copy(const Block& to, const Block& from, std::size_t rows, std::size_t columns,
-                     double sign) const {
-  for (std::size_t part = 0; part < parts_; ++part) {
-    for (std::size_t i = 0; i < rows; ++i) {
-      double* const target = to.at(i) + part * to.plane;
-      const double* const source = from.at(i) + part * from.plane;
-      for (std::size_t j = 0; j < columns; ++j) target[j] = sign * source[j];
-    }
-  }
+  right_.resize(parts_ * FrontTree::widest * longest);
+  left_.resize(right_.size());
 }
 
 void FrontalLu::add_update(const Front& child, const Block& update, const Block& whole) const {
@@ -57,28 +57,35 @@ void FrontalLu::add_update(const Front& child, const Block& update, const Block&
   }
 }
 
-void FrontalLu::eliminate(const Front& front, const Block& whole, std::size_t offset,
-                          const Block& update) {
+void FrontalLu::eliminate(const Front& front, const Block& whole, const Block& update) {
   const std::size_t w = front.width, h = front.height;
-  const Block upper = block(factors_, offset, front.side());
-  const Block lower = block(factors_, offset + w * front.side(), w);
+  const bool is_complex = factors_.is_complex;
   const Block pivots = block(pivots_, 0, padded(w));
-  copy(pivots, whole, w, padded(w));
-  invert_negated(pivots, w, is_complex_);
-  copy(upper, pivots, w, w, -1);
+  const Block right = block(right_, 0, padded(h)), left = block(left_, 0, padded(w));
+  const Block rest = whole.from(w, w);
+  invert_negated(pivots, whole, w, is_complex);
+  multiply({is_complex, w, w, padded(h)}, right, nullptr, pivots, whole.from(0, w));
+  multiply({is_complex, h, w, padded(h)}, update, &rest, whole.from(w), right);
+  multiply({is_complex, h, w, padded(w)}, left, nullptr, whole.from(w), pivots);
 
-  const Block right = block(panel_, 0, padded(h)), rest = whole.from(w, w);
-  multiply({is_complex_, w, w, padded(h)}, right, nullptr, pivots, whole.from(0, w));
-  copy(upper.from(0, w), right, w, h);
-  multiply({is_complex_, h, w, padded(h)}, update, &rest, whole.from(w), right);
-
-  const Block left = block(panel_, 0, padded(w));
-  multiply({is_complex_, h, w, padded(w)}, left, nullptr, whole.from(w), pivots);
-  copy(lower, left, h, w);
+  for (std::size_t done = 0; done < w; done += strip_++->count) {
+    const std::size_t count = strip_->count;
+    const auto pack = count == 1   ? pack_rows<1>
+                      : count == 2 ? pack_rows<2>
+                      : count == 4 ? pack_rows<4>
+                                   : pack_rows<8>;
+    lower_ = pack(lower_, left.from(0, done), h, is_complex, 1);
+    upper_ -= parts_ * count * front.side();
+    double* const later = pack(upper_, pivots.from(done).transposed(), w, is_complex, -1);
+    pack(later, right.from(done).transposed(), h, is_complex, 1);
+  }
 }
 
 bool FrontalLu::factor(std::complex<double> shift, const double* entries) {
-  std::size_t offset = 0, stack = 0, source = 0;
+  strip_ = tree_->strips.data();
+  lower_ = factors_.lower.data();
+  upper_ = factors_.upper.data() + factors_.upper.size();
+  std::size_t stack = 0, source = 0;
   for (std::size_t f = 0; f < tree_->fronts.size(); ++f) {
     const Front& front = tree_->fronts[f];
     const Block whole = block(whole_, 0, stride_of(front));
@@ -98,9 +105,8 @@ bool FrontalLu::factor(std::complex<double> shift, const double* entries) {
       stack -= update_size(below);
       add_update(below, block(updates_, stack, padded(below.height)), whole);
     }
-    eliminate(front, whole, offset, block(updates_, stack, padded(front.height)));
+    eliminate(front, whole, block(updates_, stack, padded(front.height)));
     stack += update_size(front);
-    offset += front.factor_size();
   }
   return passes_test(shift, entries);
 }
@@ -131,73 +137,31 @@ bool FrontalLu::passes_test(std::complex<double> shift, const double* entries) {
 }
 
 template <std::size_t Width>
-void FrontalLu::substitute(double* sides, bool transposed) {
+void FrontalLu::solve_lanes(double* sides, bool transposed) {
   const std::size_t n = tree_->order.size();
-  x_.resize(std::max(x_.size(), parts_ * n * Width));
-  const Block x = block(x_, 0, Width), gathered = block(gathered_, 0, Width);
-  const auto each_part = [&](std::size_t count, const auto& move) {
+  x_.resize(std::max(x_.size(), 2 * parts_ * n * Width));
+  const auto each = [&](const auto& move) {
     for (std::size_t part = 0; part < parts_; ++part) {
-      for (std::size_t i = 0; i < count; ++i) move(i, part);
+      // The conjugate transpose solves conjugated numbers by the plain one.
+      const double sign = transposed && part == 1 ? -1 : 1;
+      double* outer = sides + part * n * Width;
+      double* inner = x_.data() + part * Width;
+      for (std::size_t i = 0; i < n; ++i, outer += Width, inner += parts_ * Width) {
+        for (std::size_t lane = 0; lane < Width; ++lane) move(inner[lane], outer[lane], sign);
+      }
     }
   };
-  const auto lanes = [](const Block& of, std::size_t i, std::size_t part) -> auto& {
-    return pack_at<Width>(of.first + i * Width + part * of.plane);
-  };
-  // The conjugate transpose solves conjugated numbers by the plain one.
-  const auto sign = [&](std::size_t part) { return transposed && part == 1 ? -1.0 : 1.0; };
-  const Block given{sides, n * Width, Width};
-  each_part(n, [&](std::size_t i, std::size_t part) {
-    lanes(x, i, part) = sign(part) * lanes(given, tree_->order[i], part);
-  });
-
-  std::size_t offset = 0;
-  for (const Front& front : tree_->fronts) {
-    const std::size_t w = front.width, h = front.height;
-    const Block own = x.from(front.first), later = gathered.from(w);
-    if (transposed) {
-      multiply({is_complex_, w + h, w, Width}, gathered, nullptr,
-               block(factors_, offset, w + h).transposed(), own);
-      copy(own, gathered, 1, w * Width);
-    } else {
-      multiply({is_complex_, h, w, Width}, later, nullptr, block(factors_, offset + w * (w + h), w),
-               own);
-    }
-    const std::uint32_t* const below = tree_->below.data() + front.below;
-    each_part(h, [&](std::size_t i, std::size_t part) {
-      lanes(x, below[i], part) += lanes(later, i, part);
-    });
-    offset += front.factor_size();
-  }
-  for (auto front = tree_->fronts.rbegin(); front != tree_->fronts.rend(); ++front) {
-    const std::size_t w = front->width, h = front->height;
-    const Block own = x.from(front->first), later = gathered.from(w);
-    const std::uint32_t* const below = tree_->below.data() + front->below;
-    offset -= front->factor_size();
-    each_part(h, [&](std::size_t i, std::size_t part) {
-      lanes(later, i, part) = lanes(x, below[i], part);
-    });
-    if (transposed) {
-      multiply({is_complex_, w, h, Width}, own, &own,
-               block(factors_, offset + w * (w + h), w).transposed(), later);
-    } else {
-      each_part(w, [&](std::size_t i, std::size_t part) {
-        lanes(gathered, i, part) = lanes(own, i, part);
-      });
-      multiply({is_complex_, w, w + h, Width}, own, nullptr, block(factors_, offset, w + h),
-               gathered);
-    }
-  }
-  each_part(n, [&](std::size_t i, std::size_t part) {
-    lanes(given, tree_->order[i], part) = sign(part) * lanes(x, i, part);
-  });
+  each([](double& inner, double outer, double sign) { inner = sign * outer; });
+  substitute(*tree_, factors_, x_.data(), Width, transposed);
+  each([](double inner, double& outer, double sign) { outer = sign * inner; });
 }
 
 void FrontalLu::solve(double* sides, std::size_t width) {
-  if (width == widest_solve) return substitute<widest_solve>(sides, false);
-  if (width == 4) return substitute<4>(sides, false);
-  substitute<1>(sides, false);
+  if (width == 8) return solve_lanes<8>(sides, false);
+  if (width == 4) return solve_lanes<4>(sides, false);
+  solve_lanes<1>(sides, false);
 }
 
-void FrontalLu::solve_transposed(double* side) { substitute<1>(side, true); }
+void FrontalLu::solve_transposed(double* side) { solve_lanes<1>(side, true); }
 
 }  // namespace saltus::linalg

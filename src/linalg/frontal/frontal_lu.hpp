@@ -3,7 +3,7 @@
 // factors fill in, as on a grid. Its pivots stay on the diagonal, and it tests whether they served.
 //
 // A front [P Q; R S] keeps [inverse(P), -inverse(P) Q] and -R inverse(P), so that each sweep of a
-// solve is one product per front.
+// solve is one product per front, with no triangle in it.
 #pragma once
 
 #include <complex>
@@ -11,7 +11,7 @@
 
 #include "base/vector.hpp"
 #include "linalg/frontal/product.hpp"
-#include "linalg/frontal/tree.hpp"
+#include "linalg/frontal/substitute.hpp"
 
 namespace saltus::linalg {
 
@@ -33,25 +33,26 @@ class FrontalLu {
   Block block(Array& numbers, std::size_t offset, std::size_t down) const {
     return {numbers.data() + offset, numbers.size() / parts_, down};
   }
-  void copy(const Block& to, const Block& from, std::size_t rows, std::size_t columns,
-            double sign = 1) const;
   void add_update(const Front& child, const Block& update, const Block& whole) const;
-  void eliminate(const Front& front, const Block& whole, std::size_t offset, const Block& update);
+  void eliminate(const Front& front, const Block& whole, const Block& update);
   bool passes_test(std::complex<double> shift, const double* entries);
   template <std::size_t Width>
-  void substitute(double* sides, bool transposed);
+  void solve_lanes(double* sides, bool transposed);
 
   std::shared_ptr<const FrontTree> tree_;
-  bool is_complex_;
   std::size_t parts_;
-  // Each holds its real parts, and then its imaginary ones.
-  Array factors_;
+  FrontFactors factors_;
+  // What the next front takes up.
+  const FrontTree::Strip* strip_ = nullptr;
+  double* lower_ = nullptr;
+  double* upper_ = nullptr;
+  // Each of these holds its real parts, and then its imaginary ones.
   Array updates_;  // A stack.
   Array whole_;
   Array pivots_;
-  Array panel_;
-  Array x_;  // A solve's numbers, by place.
-  Array gathered_;
+  Array right_;
+  Array left_;
+  Array x_;
 };
 
 }  // namespace saltus::linalg

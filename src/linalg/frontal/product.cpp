@@ -16,20 +16,19 @@ struct Operands {
 };
 
 // The sums of `Rows` rows and `Packs` packs stay in registers.
-template <bool Complex, std::size_t Width, std::size_t Packs, std::size_t Rows>
+template <bool Complex, std::size_t Packs, std::size_t Rows>
 void multiply_tile(const Operands& x, std::size_t row, std::size_t column) {
-  using Pack = typename Packed<Width>::type;
-  Pack real[Rows][Packs] = {}, imaginary[Rows][Packs] = {};
+  Pack4 real[Rows][Packs] = {}, imaginary[Rows][Packs] = {};
   const double* a = x.a.at(row);
   const double* b = x.b.first + column;
-  for (std::size_t k = 0; k < x.shape.depth; ++k, a += x.a.across, b += x.b.down) {
+  for (std::size_t k = 0; k < x.shape.depth; ++k, ++a, b += x.b.down) {
     for (std::size_t i = 0; i < Rows; ++i) {
       const double* const entry = a + i * x.a.down;
       for (std::size_t j = 0; j < Packs; ++j) {
-        const Pack right = pack_at<Width>(b + j * Width);
+        const Pack4 right = pack_at<4>(b + j * 4);
         real[i][j] += *entry * right;
         if constexpr (Complex) {
-          const Pack right_imaginary = pack_at<Width>(b + j * Width + x.b.plane);
+          const Pack4 right_imaginary = pack_at<4>(b + j * 4 + x.b.plane);
           imaginary[i][j] += *entry * right_imaginary;
           real[i][j] -= entry[x.a.plane] * right_imaginary;
           imaginary[i][j] += entry[x.a.plane] * right;
@@ -43,38 +42,38 @@ void multiply_tile(const Operands& x, std::size_t row, std::size_t column) {
 #pragma GCC unroll 2
     for (std::size_t j = 0; j < Packs; ++j) {
       if (base.first != nullptr) {
-        const double* const from = base.at(row + i) + column + j * Width;
-        real[i][j] += pack_at<Width>(from);
-        if constexpr (Complex) imaginary[i][j] += pack_at<Width>(from + base.plane);
+        const double* const from = base.at(row + i) + column + j * 4;
+        real[i][j] += pack_at<4>(from);
+        if constexpr (Complex) imaginary[i][j] += pack_at<4>(from + base.plane);
       }
-      double* const to = out.at(row + i) + column + j * Width;
-      pack_at<Width>(to) = real[i][j];
-      if constexpr (Complex) pack_at<Width>(to + out.plane) = imaginary[i][j];
+      double* const to = out.at(row + i) + column + j * 4;
+      pack_at<4>(to) = real[i][j];
+      if constexpr (Complex) pack_at<4>(to + out.plane) = imaginary[i][j];
     }
   }
 }
 
-template <bool Complex, std::size_t Width, std::size_t Rows>
+template <bool Complex, std::size_t Rows>
 void multiply_rows(const Operands& x, std::size_t& row) {
   for (; row + Rows <= x.shape.rows; row += Rows) {
     std::size_t column = 0;
-    if constexpr (!Complex && Width > 1) {
-      for (; column + 2 * Width <= x.shape.columns; column += 2 * Width) {
-        multiply_tile<Complex, Width, 2, Rows>(x, row, column);
+    if constexpr (!Complex) {
+      for (; column + 8 <= x.shape.columns; column += 8) {
+        multiply_tile<Complex, 2, Rows>(x, row, column);
       }
     }
-    for (; column < x.shape.columns; column += Width) {
-      multiply_tile<Complex, Width, 1, Rows>(x, row, column);
+    for (; column < x.shape.columns; column += 4) {
+      multiply_tile<Complex, 1, Rows>(x, row, column);
     }
   }
 }
 
-template <bool Complex, std::size_t Width>
+template <bool Complex>
 void multiply_all(const Operands& x) {
   std::size_t row = 0;
-  multiply_rows<Complex, Width, 4>(x, row);
-  multiply_rows<Complex, Width, 2>(x, row);
-  multiply_rows<Complex, Width, 1>(x, row);
+  multiply_rows<Complex, 4>(x, row);
+  multiply_rows<Complex, 2>(x, row);
+  multiply_rows<Complex, 1>(x, row);
 }
 
 // The sweep operator, on each pivot in turn.
@@ -117,14 +116,18 @@ void sweep(const Block& matrix, std::size_t side) {
 SALTUS_VECTORISED void multiply(const Product& shape, const Block& out, const Block* base,
                                 const Block& a, const Block& b) {
   const Operands x{shape, out, base, a, b};
-  if (shape.columns == 1) {
-    return shape.is_complex ? multiply_all<true, 1>(x) : multiply_all<false, 1>(x);
-  }
-  return shape.is_complex ? multiply_all<true, 4>(x) : multiply_all<false, 4>(x);
+  return shape.is_complex ? multiply_all<true>(x) : multiply_all<false>(x);
 }
 
-SALTUS_VECTORISED void invert_negated(const Block& matrix, std::size_t side, bool is_complex) {
-  return is_complex ? sweep<true>(matrix, side) : sweep<false>(matrix, side);
+SALTUS_VECTORISED void invert_negated(const Block& out, const Block& matrix, std::size_t side,
+                                      bool is_complex) {
+  for (std::size_t i = 0; i < side; ++i) {
+    for (std::size_t j = 0; j < side; j += 4) {
+      pack_at<4>(out.at(i, j)) = pack_at<4>(matrix.at(i, j));
+      if (is_complex) pack_at<4>(out.at(i, j) + out.plane) = pack_at<4>(matrix.at(i, j) + matrix.plane);
+    }
+  }
+  return is_complex ? sweep<true>(out, side) : sweep<false>(out, side);
 }
 
 }  // namespace saltus::linalg

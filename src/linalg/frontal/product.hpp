@@ -1,4 +1,4 @@
-// The product of small dense matrices, real or complex: all the arithmetic of a frontal LU.
+// The product of small dense matrices, real or complex: the arithmetic of a frontal LU.
 #pragma once
 
 #include <cstddef>
@@ -23,14 +23,14 @@ struct Product {
   bool is_complex = false;
   std::size_t rows = 0;
   std::size_t depth = 0;
-  std::size_t columns = 0;  ///< 1, or `padded`.
+  std::size_t columns = 0;  ///< A multiple of 4.
 };
 
-/// out = base + a b, where `base` may be null or `out`. Only `a` may have gaps within its rows.
+/// out = base + a b, where `base` may be null or `out`. No block is transposed.
 void multiply(const Product& shape, const Block& out, const Block* base, const Block& a,
               const Block& b);
 
-/// Replaces a square matrix by minus its inverse, with the pivots on the diagonal. Rows are padded.
-void invert_negated(const Block& matrix, std::size_t side, bool is_complex);
+/// Minus the inverse of a square matrix, with the pivots on the diagonal. Rows are padded.
+void invert_negated(const Block& out, const Block& matrix, std::size_t side, bool is_complex);
 
 }  // namespace saltus::linalg

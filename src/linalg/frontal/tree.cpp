@@ -1,9 +1,12 @@
 #include "linalg/frontal/tree.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
+#include <numeric>
 #include <utility>
 
+#include "linalg/cholesky/ordering.hpp"
 #include "linalg/sparse_lu.hpp"
 
 namespace saltus::linalg {
@@ -45,6 +48,12 @@ struct Elimination {
         }
       }
     }
+  }
+
+  double cost() const {
+    double sum = 0;
+    for (const double later : height) sum += later * later;
+    return sum;
   }
 
   // New places, in which each subtree is a run that ends with its root. The fill stays the same.
@@ -127,6 +136,36 @@ void lay_out(const Indices& places, const Indices& front_of, FrontTree& tree) {
   }
 }
 
+void cut_strips(FrontTree& tree) {
+  const auto narrow = [](std::size_t number) { return static_cast<std::uint32_t>(number); };
+  for (const FrontTree::Front& front : tree.fronts) {
+    for (std::size_t done = 0; done < front.width; done += tree.strips.back().count) {
+      const std::size_t count = std::min<std::size_t>(std::bit_floor(front.width - done), 8);
+      tree.strips.push_back({narrow(front.first + done), narrow(count), narrow(tree.rows.size()),
+                             narrow(front.width), narrow(front.height)});
+    }
+    for (std::size_t i = 0; i < front.width; ++i) {
+      tree.rows.push_back(narrow(tree.order.size() + front.first + i));
+    }
+    for (std::size_t i = 0; i < front.height; ++i) {
+      tree.rows.push_back(tree.order[tree.below[front.below + i]]);
+    }
+  }
+}
+
+Indices dissection_places(std::size_t size, std::span<const Entry> pattern) {
+  Indices natural(size);
+  std::iota(natural.begin(), natural.end(), 0);
+  BlockPattern lower{{0}, {}};
+  for (Indices& row : earlier_neighbours(pattern, natural)) {
+    std::ranges::sort(row);
+    lower.column.insert(lower.column.end(), row.begin(), std::unique(row.begin(), row.end()));
+    lower.column.push_back(static_cast<std::uint32_t>(lower.rows()));
+    lower.start.push_back(lower.column.size());
+  }
+  return inverted(cholesky::dissection_order(cholesky::Graph(lower)));
+}
+
 }  // namespace
 
 std::shared_ptr<const FrontTree> plan_fronts(std::size_t size, std::span<const Entry> pattern) {
@@ -137,12 +176,22 @@ std::shared_ptr<const FrontTree> plan_fronts(std::size_t size, std::span<const E
   if (order.empty()) return nullptr;
 
   Indices places = inverted(order);
-  const Indices moves = Elimination(earlier_neighbours(pattern, places)).postorder();
+  Elimination elimination(earlier_neighbours(pattern, places));
+  // Nested dissection takes longer to find, and is often better where there is much fill.
+  if (elimination.cost() > 1500 * static_cast<double>(size)) {
+    Indices others = dissection_places(size, pattern);
+    if (Elimination other(earlier_neighbours(pattern, others)); other.cost() < elimination.cost()) {
+      places = std::move(others);
+      elimination = std::move(other);
+    }
+  }
+  const Indices moves = elimination.postorder();
   for (std::uint32_t& place : places) place = moves[place];
   auto tree = std::make_shared<FrontTree>();
   tree->pattern.assign(pattern.begin(), pattern.end());
   tree->order = inverted(places);
   lay_out(places, gather_fronts(Elimination(earlier_neighbours(pattern, places)), *tree), *tree);
+  cut_strips(*tree);
   return tree;
 }
 

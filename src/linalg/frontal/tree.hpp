@@ -26,7 +26,13 @@ struct FrontTree {
     std::vector<std::uint32_t> children;
 
     std::size_t side() const { return width + height; }
-    std::size_t factor_size() const { return width * (side() + height); }
+  };
+  /// Up to 8 neighbouring own places of a front, which a solve handles at once. The rows of the
+  /// front are then places in a vector that has the matrix's rows, and after them all own places.
+  struct Strip {
+    std::uint32_t first = 0, count = 0;
+    std::uint32_t rows = 0;  ///< Where the front's part of `rows` starts.
+    std::uint32_t width = 0, height = 0;
   };
   /// An entry of the pattern, and where it goes in its front.
   struct Source {
@@ -40,6 +46,8 @@ struct FrontTree {
   std::vector<std::uint32_t> in_parent;  ///< Their rows in the parent's front.
   std::vector<Source> sources;           ///< By front.
   std::vector<std::size_t> source_ends;  ///< Per front.
+  std::vector<Strip> strips;             ///< By place.
+  std::vector<std::uint32_t> rows;
 };
 
 /// For a matrix with this pattern and a full diagonal. Null if it fills in so little that

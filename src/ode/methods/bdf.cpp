@@ -4,6 +4,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "ode/methods/combine.hpp"
 #include "ode/methods/cvodes.hpp"
 #include "ode/methods/radau.hpp"
 
@@ -12,6 +13,22 @@ namespace {
 
 // The error of a run is many times that of a step, where Radau's is smaller than its estimate.
 constexpr double strictness = 10;
+
+// Of the tangents, or of the states `x` themselves if the width is 0.
+SALTUS_VECTORISED void weigh_lanes(const Tolerance& tolerance, double scale, const double* x,
+                                   const double* tangents, std::size_t width, double* weights) {
+  for (std::size_t i = 0; i < tolerance.absolute.size(); ++i) {
+    const double own = tolerance.at(i, x[i]);
+    if (width <= 1) {
+      weights[i] = scale / (width == 0 ? own : tolerance.of_tangent(own, std::abs(tangents[i])));
+      continue;
+    }
+    for (std::size_t k = i * width; k < (i + 1) * width; k += 4) {
+      const Pack4 tangent = pack_at<4>(tangents + k);
+      pack_at<4>(weights + k) = scale / tolerance.of_tangent(own, tangent < 0 ? -tangent : tangent);
+    }
+  }
+}
 
 class Bdf final : public Multistep, private Cvodes::Problem {
  public:
@@ -106,16 +123,10 @@ class Bdf final : public Multistep, private Cvodes::Problem {
     const double scale =
         std::min(strictness, 1e15 * tolerance.relative / 8) *
         std::sqrt(static_cast<double>(end_.all().size()) / static_cast<double>(n_));
-    for (std::size_t i = 0; i < n_; ++i) weights[i] = scale / tolerance.at(i, y[i]);
     std::fill(weights + n_, weights + block(0), 1.0);
+    weigh_lanes(tolerance, scale, y, y, 0, weights);
     for (std::size_t b = 0; b < lanes_.blocks; ++b) {
-      for (std::size_t i = 0; i < n_; ++i) {
-        const double own = tolerance.at(i, y[i]);
-        const std::size_t first = block(b) + i * lanes_.width;
-        for (std::size_t k = first; k < first + lanes_.width; ++k) {
-          weights[k] = scale / tolerance.of_tangent(own, std::abs(y[k]));
-        }
-      }
+      weigh_lanes(tolerance, scale, y, y + block(b), lanes_.width, weights + block(b));
     }
   }
 
@@ -126,11 +137,29 @@ class Bdf final : public Multistep, private Cvodes::Problem {
 
   // How the states move the tangents' rates is left to the iteration.
   void solve(const double* side, double* solution) override {
-    const double per_gamma = 1 / gamma_;
-    for (std::size_t i = 0; i < end_.all().size(); ++i) solution[i] = per_gamma * side[i];
+    if (lanes_.blocks == 1 && lanes_.width == 4) return solve_together(side, solution);
+    const Term only{0, 1};
+    combine(solution, nullptr, 1 / gamma_, {&only, 1}, side, end_.all().size());
     solver_.filter(solution, 1);
     for (std::size_t b = 0; b < lanes_.blocks; ++b) {
       solver_.filter(solution + block(b), lanes_.width);
+    }
+  }
+
+  // The values take a fifth lane, which saves a pass over the factors.
+  void solve_together(const double* side, double* solution) {
+    const double per_gamma = 1 / gamma_;
+    const std::ptrdiff_t tangents = block(0);
+    together_.resize(8 * n_);
+    for (std::size_t i = 0; i < n_; ++i) {
+      pack_at<4>(&together_[8 * i]) = per_gamma * pack_at<4>(side + tangents + 4 * i);
+      together_[8 * i + 4] = per_gamma * side[i];
+    }
+    solver_.filter(together_.data(), 8);
+    std::fill(solution + n_, solution + tangents, 0.0);
+    for (std::size_t i = 0; i < n_; ++i) {
+      pack_at<4>(solution + tangents + 4 * i) = pack_at<4>(&together_[8 * i]);
+      solution[i] = together_[8 * i + 4];
     }
   }
 
@@ -147,6 +176,7 @@ class Bdf final : public Multistep, private Cvodes::Problem {
   double reached_ = 0;
   double step_ = 0;  // Of the last attempt.
   Array start_;
+  Array together_;
 };
 
 }  // namespace

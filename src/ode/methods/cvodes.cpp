@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <exception>
 #include <new>
 #include <stdexcept>
@@ -44,6 +45,17 @@ void speed_up(N_Vector_Ops operations) {
   };
   operations->nvscale = [](double a, N_Vector x, N_Vector out) {
     sum_loop(a, data(x), 0, data(x), data(out), length(x));
+  };
+  operations->nvclone = [](N_Vector like) -> N_Vector {
+    constexpr std::size_t line = 64;
+    N_Vector vector = N_VCloneEmpty_Serial(like);
+    if (vector == nullptr) return nullptr;
+    const std::size_t bytes = (length(like) * sizeof(double) + line - 1) / line * line;
+    NV_OWN_DATA_S(vector) = SUNTRUE;
+    NV_DATA_S(vector) = static_cast<double*>(std::aligned_alloc(line, bytes));
+    if (data(vector) != nullptr) return vector;
+    N_VDestroy(vector);
+    return nullptr;
   };
   operations->nvconst = [](double value, N_Vector out) {
     std::fill_n(data(out), length(out), value);
@@ -120,6 +132,7 @@ struct Cvodes::Parts {
   void* memory = nullptr;
   std::exception_ptr failure;
   bool has_stepped = false;
+  double time_of_y = 0;
 };
 
 Cvodes::Cvodes(Problem& problem, std::size_t size) : parts_(std::make_unique<Parts>(problem)) {
@@ -148,6 +161,8 @@ Cvodes::Cvodes(Problem& problem, std::size_t size) : parts_(std::make_unique<Par
     return 0;
   }));
   parts.attach_solver();
+  // Each factorisation has a new Jacobian, which CVODES itself would keep this long.
+  require(CVodeSetLSetupFrequency(parts.memory, 50));
 }
 
 Cvodes::~Cvodes() = default;
@@ -166,7 +181,7 @@ double Cvodes::planned_step() const {
 
 std::optional<double> Cvodes::step(double limit, double longest) {
   void* const memory = parts_->memory;
-  double time = 0;
+  double& time = parts_->time_of_y;
   parts_->has_stepped = CVodeSetStopTime(memory, limit) >= 0 &&
                         CVodeSetMaxStep(memory, longest) >= 0 &&
                         CVode(memory, limit, parts_->y, &time, CV_ONE_STEP) >= 0;
@@ -175,7 +190,11 @@ std::optional<double> Cvodes::step(double limit, double longest) {
 }
 
 const double* Cvodes::at(double time) {
-  return CVodeGetDky(parts_->memory, time, 0, parts_->y) >= 0 ? data(parts_->y) : nullptr;
+  if (time != parts_->time_of_y && CVodeGetDky(parts_->memory, time, 0, parts_->y) < 0) {
+    return nullptr;
+  }
+  parts_->time_of_y = time;
+  return data(parts_->y);
 }
 
 }  // namespace saltus::ode

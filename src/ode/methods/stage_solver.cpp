@@ -32,9 +32,6 @@ StageSolver::StageSolver(StageTable table, Functions& functions)
   const auto& pattern = slopes_.pattern();
   const auto fronts = refines() ? linalg::plan_fronts(n_, pattern) : nullptr;
   stage_jacobians_.resize(table_.stages * entries_);
-  for (std::size_t k = 0; k < entries_; ++k) {
-    if (pattern[k].row == pattern[k].column) diagonal_.push_back(k);
-  }
   blocks_.emplace_back(std::vector{table_.real_eigenvalue}, 1, n_, pattern, fronts);
   for (const auto& [real, imaginary] : table_.eigenvalue_pairs) {
     blocks_.emplace_back(std::vector{real, -imaginary, imaginary, real}, 2, n_, pattern, fronts);
@@ -165,12 +162,12 @@ bool StageSolver::iterate_exactly(double* increments, double goal) {
 bool StageSolver::is_too_stiff_for(const Point& at) {
   const double slow = table_.real_eigenvalue / factored_step_;
   const auto stiffer_than = [&](const double* other) {
-    return std::any_of(diagonal_.begin(), diagonal_.end(), [&](std::size_t k) {
+    return std::ranges::any_of(slopes_.diagonal(), [&](std::size_t k) {
       return std::abs(jacobian_[k]) > 4 * (slow + (other != nullptr ? std::abs(other[k]) : 0));
     });
   };
   if (!stiffer_than(nullptr)) return false;
-  slopes_.evaluate(at, stage_jacobians_.data());
+  slopes_.evaluate_diagonal(at, stage_jacobians_.data());
   return stiffer_than(stage_jacobians_.data());
 }
 

@@ -116,7 +116,6 @@ class StageSolver {
     Array sizes;                     // Per state.
     Costate sums;
   } linear_;
-  std::vector<std::size_t> diagonal_;  // Places in the Jacobian.
 };
 
 }  // namespace saltus::ode

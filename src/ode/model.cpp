@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ode/bindings.hpp"
+#include "ode/rewrites/rewritable.hpp"
 #include "ode/stepper.hpp"
 #include "ode/system.hpp"
 #include "ode/watchers.hpp"
@@ -46,7 +47,7 @@ void complete_signature(System& system) {
                               std::find(used.begin(), used.end(), system.time) == used.end();
 }
 
-class OdeModel final : public march::Model {
+class OdeModel final : public march::Model, public Rewritable {
  public:
   OdeModel(System system, const Options& options) : system_(std::move(system)), options_(options) {
     options_.validate();
@@ -63,6 +64,15 @@ class OdeModel final : public march::Model {
       variant.linear_inputs.push_back(input.hold == march::Hold::linear);
     }
     return make_stepper(program_for(variant), setup);
+  }
+
+  std::shared_ptr<const march::Model> rewritten(const Rewrite& change) const override {
+    System system = system_;
+    std::erase_if(system.relations, [](const System::Relation& relation) {
+      return relation.role != System::Relation::Role::event;
+    });
+    change(system);
+    return make_model(std::move(system), options_);
   }
 
   // Fixed steps define the model's answer, so only Newton's method leaves an error.

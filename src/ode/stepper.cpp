@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "march/instants.hpp"
 #include "ode/adjoint_audit.hpp"
 #include "ode/events/retiming.hpp"
 #include "ode/loops.hpp"
@@ -42,7 +43,7 @@ struct Header {
   }
 };
 
-class OdeStepper final : public march::Stepper {
+class OdeStepper final : public march::Stepper, public march::Instants {
  public:
   OdeStepper(const Program& program, march::Setup setup)
       : setup_(std::move(setup)),
@@ -99,6 +100,7 @@ class OdeStepper final : public march::Stepper {
     if (jumped_) {
       x_before_.assign(state_.x.values(), state_.x.values() + n_);
       q_before_.assign(state_.q.values(), state_.q.values() + functions_.slots);
+      if (before_event) announce_event();
       events_.settle(state_, arrival.firing, approach, journal, record);
       // An event on a point where the steps stop anyway counts as coming just before it.
       if (retimed && arrival.time != limit && !integrator_.on_grid(arrival.time)) state_.lag[0] = 1;
@@ -168,6 +170,18 @@ class OdeStepper final : public march::Stepper {
     }
   }
 
+  void output_rates(std::span<double> rates) override {
+    functions_.value(Map::rates, point_of(state_), x_.data());
+    functions_.along(Map::outputs, point_of(state_), x_.data(), outputs_.data(), rates.data());
+  }
+
+  void event_shifts(std::span<double> shifts) override {
+    const std::size_t width = state_.lanes.width;
+    for (std::size_t j = 0; j < seeds_.size(); ++j) {
+      shifts[j] = state_.lag.block(j / width)[j % width] / seeds_[j];
+    }
+  }
+
   void save(Record& snapshot) override {
     for (const Carried* part : {&state_.clock, &state_.x, &state_.q, &state_.lag})
       snapshot.push(part->all());
@@ -225,6 +239,12 @@ class OdeStepper final : public march::Stepper {
  private:
   std::size_t slot_of_free(std::size_t j) const {
     return functions_.equations.parameter_slots[setup_.free[j]];
+  }
+
+  // An event that does not move leaves the lag alone, so that of the last one is cleared.
+  void announce_event() {
+    if (state_.lag[0] == 0) std::ranges::fill(state_.lag.all(), 0.0);
+    before_event();
   }
 
   std::span<double> guesses() {

@@ -65,6 +65,7 @@ struct System {
     enum class Role { event, kink, pole } role = Role::event;
     /// The truth under which the sides are first evaluated. Over parameters, inputs and time.
     expr::Expr start;
+    bool quiet = false;  ///< It moves an input on, which is listed only if that switches more.
   };
 
   /// Tested once the start or an event has settled, and after each step if it can change in one.

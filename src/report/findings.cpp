@@ -342,6 +342,8 @@ std::string_view name_of(fit::Outcome outcome) {
       return "stalled";
     case fit::Outcome::interrupted:
       return "interrupted";
+    case fit::Outcome::infeasible:
+      return "infeasible";
     case fit::Outcome::failed:
       break;
   }
@@ -354,6 +356,10 @@ std::string_view name_of(fit::Method method) {
       return "least_squares";
     case fit::Method::lbfgsb:
       return "lbfgsb";
+    case fit::Method::ipopt:
+      return "ipopt";
+    case fit::Method::shooting:
+      return "multiple_shooting";
     case fit::Method::automatic:
       break;
   }

@@ -210,6 +210,11 @@ std::string to_json(const Result& result) {
     if (!findings.method.empty()) json.add("method", findings.method);
     json.add("steps", steps_json(findings.steps));
   }
+  if (const auto& jacobian = result.jacobian) {
+    Json shape = {{"nonzeros", jacobian->nonzeros}};
+    if (jacobian->colours > 0) shape["colours"] = jacobian->colours;
+    json.add("jacobian", std::move(shape));
+  }
   Object settings;
   for (const auto& [key, value] : result.settings) {
     settings.add(key, std::visit([](const auto& each) { return Json(each); }, value));

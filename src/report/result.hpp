@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "fit/constraints/standing.hpp"
 #include "report/solid_view.hpp"
 #include "saltus/fit/fit.hpp"
 #include "saltus/march/evaluator.hpp"
@@ -51,6 +52,22 @@ struct Setting {
   std::variant<double, std::uint64_t, bool, std::string> value;
 };
 
+/// Of the derivative of the rates by the states.
+struct Sparsity {
+  std::size_t nonzeros = 0;
+  std::size_t colours = 0;  ///< 0 if it is not coloured.
+};
+
+/// An input that the case shapes, at the result's values.
+struct Curve {
+  std::string name;
+  march::Hold hold = march::Hold::step;
+  std::vector<double> time;   ///< Where its pieces meet, with the start and the stop.
+  std::vector<double> value;  ///< One per piece, or if it is linear, per time.
+  double min = 0;
+  double max = 0;
+};
+
 struct Result {
   std::string command;                       ///< "run", "grad", "fit" or "check".
   std::string case_name;                     ///< The case's file name, without its folder.
@@ -64,7 +81,10 @@ struct Result {
   march::Evaluation evaluation;    ///< With traces.
   std::optional<fit::Summary> fit;
   double confidence = 0.95;  ///< Of the profile intervals.
+  std::vector<Curve> controls;
+  std::vector<fit::Standing> constraints;
   std::optional<Check> check;
+  std::optional<Sparsity> jacobian;
   Seconds seconds;
   std::vector<std::string> warnings;  ///< All of them, doubts about derivatives included.
   std::string configuration;          ///< As JSON. A plasma run has one, and no other does.

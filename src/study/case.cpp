@@ -125,13 +125,13 @@ std::size_t threads_per_run(const Node& root, const Workload& workload) {
   return std::max<std::size_t>(threads / (workload.starts > 0 ? workload.starts : in_case), 1);
 }
 
-void add_outputs(const std::vector<DerivedOutput>& outputs, LoadedModel& loaded) {
-  loaded.model = with_derived_outputs(loaded.model, outputs);
+void adapt_models(const Adapter& adapt, LoadedModel& loaded) {
+  loaded.model = adapt(loaded.model);
   if (!loaded.refine) return;
-  loaded.refine = [refine = loaded.refine, outputs](const std::vector<double>& times) {
+  loaded.refine = [refine = loaded.refine, adapt](const std::vector<double>& times) {
     Refinement refinement = refine(times);
     for (auto* model : {&refinement.model, &refinement.held}) {
-      if (*model) *model = with_derived_outputs(*model, outputs);
+      if (*model) *model = adapt(*model);
     }
     return refinement;
   };
@@ -202,7 +202,10 @@ Case load_case(const std::filesystem::path& file, const std::vector<std::string>
   if (const std::vector<std::string> probes = probes_of(study.problem, changes); !probes.empty()) {
     loaded = loaded.with_probes(probes, root.find("data")->where);
   }
-  add_outputs(changes, loaded);
+  study.adapt = [changes](std::shared_ptr<const march::Model> model) {
+    return with_derived_outputs(std::move(model), changes);
+  };
+  adapt_models(study.adapt, loaded);
   study.problem.model = loaded.model;
   study.problem.adjoint_memory = loaded.adjoint_memory.value_or(study.problem.adjoint_memory);
   study.markers = std::move(loaded.markers);

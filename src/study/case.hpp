@@ -12,10 +12,19 @@
 
 namespace saltus::study {
 
+struct Steering;
+
+using Adapter =
+    std::function<std::shared_ptr<const march::Model>(std::shared_ptr<const march::Model>)>;
+
 struct Case {
   std::filesystem::path file;
   march::Problem problem;
+  /// Makes `problem.model` out of the model as it was loaded, or out of a variant of that.
+  Adapter adapt;
+  std::shared_ptr<const Steering> steering;  ///< The controls and constraints; null without any.
   fit::Options fit;
+  std::size_t segments = 1;  ///< Of multiple shooting, in each experiment.
   std::optional<double> trace_interval;
   std::vector<report::Setting> settings;  ///< Those of the time steps.
   std::vector<std::string> overrides;

@@ -129,6 +129,7 @@ void minimise(const Case& study, const Control& control, report::Result& result)
       result.status = Status::interrupted;
       break;
     case fit::Outcome::failed:
+    case fit::Outcome::infeasible:
       result.status = Status::failed;
       result.failure = summary.reason;
       break;

@@ -7,7 +7,9 @@
 #include <cmath>
 #include <utility>
 
+#include "march/instants.hpp"
 #include "march/tangent_cost.hpp"
+#include "ode/rewrites/rewritable.hpp"
 #include "study/formulas.hpp"
 
 namespace saltus::study {
@@ -63,7 +65,7 @@ struct Sums {
   }
 };
 
-class Stepper final : public march::Stepper {
+class Stepper final : public march::Stepper, public march::Extension {
  public:
   Stepper(const march::Model& model, const std::vector<DerivedOutput>& derived, double spacing,
           const march::Setup& setup)
@@ -200,6 +202,7 @@ class Stepper final : public march::Stepper {
   }
 
   std::string method() const override { return inner_->method(); }
+  march::Stepper& extended() override { return *inner_; }
 
  private:
   // A node within rounding of `limit` gives way to it.
@@ -270,7 +273,7 @@ class Stepper final : public march::Stepper {
   std::vector<double> by_value_, by_total_, by_sampled_, by_outputs_, gradient_;
 };
 
-class Model final : public march::Model, public march::TangentCost {
+class Model final : public march::Model, public march::TangentCost, public ode::Rewritable {
  public:
   Model(std::shared_ptr<const march::Model> inner, std::vector<DerivedOutput> derived,
         double spacing)
@@ -289,6 +292,10 @@ class Model final : public march::Model, public march::TangentCost {
   double accuracy() const override { return inner_->accuracy(); }
   double compile_seconds() const override { return inner_->compile_seconds(); }
   std::size_t cheap_tangents() const override { return march::cheap_tangents(*inner_); }
+  std::shared_ptr<const march::Model> rewritten(const ode::Rewrite& change) const override {
+    const auto inner = ode::rewrite(*inner_, change);
+    return inner ? with_derived_outputs(inner, derived_, spacing_) : nullptr;
+  }
 
  private:
   std::shared_ptr<const march::Model> inner_;

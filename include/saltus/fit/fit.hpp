@@ -16,6 +16,8 @@ enum class Method {
   automatic,      ///< Least squares where the objective is a sum over cells, else L-BFGS-B.
   least_squares,  ///< Bounded Gauss-Newton in a trust region, on tangent sweeps.
   lbfgsb,         ///< On the gradient alone.
+  ipopt,          ///< Only reported: a case with constraints takes it.
+  shooting,       ///< Only reported: a case with segments takes multiple shooting.
 };
 
 struct Options {
@@ -40,6 +42,7 @@ enum class Outcome {
   stalled,      ///< Out of iterations, or no progress short of a minimum.
   interrupted,  ///< Cancelled; the best point so far is kept.
   failed,       ///< No start could be simulated.
+  infeasible,   ///< A case's constraints were not met; the values are those reached.
 };
 
 /// An end is absent where the data set no limit on that side, within the bounds.

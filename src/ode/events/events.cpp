@@ -286,15 +286,19 @@ void Events::announce(const Jump& jump, std::span<const std::size_t> flips) {
   const Equations& equations = functions_.equations;
   const double* const old_q = jump.before.data() + functions_.states;
   const auto changed = [&](std::size_t slot) { return old_q[slot] != state_->q[slot]; };
-  bool visible = ended_ || !std::equal(jump.before.data(), old_q, state_->x.values());
+  const auto is_quiet = [&](std::size_t i) { return system.relations[i].quiet; };
+  const auto loud = std::ranges::find_if_not(flips, is_quiet);
+  const bool quiet = !flips.empty() && loud == flips.end();
+  bool visible = ended_ || (!quiet && !std::equal(jump.before.data(), old_q, state_->x.values()));
   for (std::size_t i = 0; i < system.held.size() && !visible; ++i) {
     const std::size_t slot = equations.first_held + i;
-    visible = changed(slot) && equations.visible_slots[slot];
+    visible =
+        changed(slot) && (quiet ? !system.held[i].name.empty() : equations.visible_slots[slot]);
   }
   std::optional<std::size_t> cause;
-  if (!flips.empty()) cause = flips[0];
+  if (loud != flips.end()) cause = *loud;
   for (std::size_t i = 0; i < guards_.size() && !jump.starts; ++i) {
-    if (!changed(equations.first_relation + i) || guards_.is_watcher(i)) continue;
+    if (!changed(equations.first_relation + i) || guards_.is_watcher(i) || is_quiet(i)) continue;
     visible = visible || equations.visible_slots[equations.first_relation + i];
     if (!cause) cause = i;
   }

@@ -59,7 +59,7 @@ struct Sparsity {
 };
 
 /// An input that the case shapes, at the result's values.
-struct Curve {
+struct ControlCurve {
   std::string name;
   march::Hold hold = march::Hold::step;
   std::vector<double> time;   ///< Where its pieces meet, with the start and the stop.
@@ -81,7 +81,7 @@ struct Result {
   march::Evaluation evaluation;    ///< With traces.
   std::optional<fit::Summary> fit;
   double confidence = 0.95;  ///< Of the profile intervals.
-  std::vector<Curve> controls;
+  std::vector<ControlCurve> controls;
   std::vector<fit::Standing> constraints;
   std::optional<Check> check;
   std::optional<Sparsity> jacobian;

@@ -47,7 +47,7 @@ void complete_signature(System& system) {
                               std::find(used.begin(), used.end(), system.time) == used.end();
 }
 
-class OdeModel final : public march::Model, public Rewritable {
+class OdeModel final : public march::Model, public HasJacobian, public Rewritable {
  public:
   OdeModel(System system, const Options& options) : system_(std::move(system)), options_(options) {
     options_.validate();
@@ -81,6 +81,14 @@ class OdeModel final : public march::Model, public Rewritable {
     return options_.step ? 1e-3 * options_.rtol : options_.rtol;
   }
   double compile_seconds() const override { return compile_seconds_; }
+
+  std::optional<JacobianShape> used_jacobian() const override {
+    const std::lock_guard lock(mutex_);
+    for (const Entry& entry : programs_) {
+      if (const auto shape = entry.program->used_jacobian()) return shape;
+    }
+    return std::nullopt;
+  }
 
  private:
   struct Entry {

@@ -23,6 +23,17 @@ class Way:
     adjoint: bool = False
 
 
+# Leaving the states' effect on the sensitivities to the iteration saves a second Jacobian.
+PLAIN = {"second_order_correction": False}
+REFERENCE = Way(options=PLAIN, scalar=False)
+WAYS = {
+    "CVODES, forward, MX": REFERENCE,
+    "CVODES, forward, SX": Way(options=PLAIN),
+    "CVODES, adjoint": Way(options={"steps_per_checkpoint": 5000}, scalar=False, adjoint=True),
+    "IDAS, forward": Way("idas", PLAIN, scalar=False),
+}
+
+
 def equations(scalar: bool) -> tuple[dict[str, Any], Any, int]:
     """Return the equations, the start and the probe's place.
 

@@ -135,10 +135,10 @@ def chain(n: int) -> Large:
 
 
 def relations(n: int) -> Large:
-    """Every cell has a switch. They fire together, so the number of events does not grow."""
+    """Every cell has a switch. Ten of them fire, since each costs a step of the whole model."""
     n //= 2
     text = model(
-        f"parameter Real k = 1; Real x[{n}](each start = 1), q[{n}];",
+        f"parameter Real k = 1; Real x[{n}](start = {{1 + i / 21 for i in 1:{n}}}), q[{n}];",
         f"""for i in 1:{n} loop q[i] = if x[i] > 0.5 then k else k * x[i]; end for;
         der(x) = -q;""",
     )

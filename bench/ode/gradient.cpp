@@ -1,6 +1,6 @@
 // Times warm evaluations of a model's final value through the public interface.
 //
-// usage: bench_gradient MODEL OUTPUT STOP RTOL none|tangent|adjoint SECONDS
+// usage: bench_gradient MODEL OUTPUT STOP RTOL none|tangent|adjoint SECONDS [SCHEME]
 // Every parameter is free. Prints the best time per evaluation and the result, as JSON.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -25,13 +25,15 @@ double now() {
 
 int main(int argc, char** argv) {
   const std::vector<std::string> words(argv + 1, argv + argc);
-  if (words.size() != 6) {
-    fmt::print(stderr, "usage: bench_gradient MODEL OUTPUT STOP RTOL SWEEP SECONDS\n");
+  if (words.size() != 6 && words.size() != 7) {
+    fmt::print(stderr, "usage: bench_gradient MODEL OUTPUT STOP RTOL SWEEP SECONDS [SCHEME]\n");
     return 2;
   }
   const double rtol = std::stod(words[3]);
+  const auto scheme = saltus::ode::parse_scheme(words.size() == 7 ? words[6] : "auto");
   saltus::march::Problem problem{
-      .model = saltus::modelica::load(words[0], {.time = {.rtol = rtol, .atol = rtol / 100}}),
+      .model = saltus::modelica::load(
+          words[0], {.time = {.scheme = scheme, .rtol = rtol, .atol = rtol / 100}}),
       .experiments = {{.stop = std::stod(words[2]), .final_terms = {words[1]}}}};
   for (const auto& parameter : problem.model->signature().parameters) {
     problem.free.push_back({parameter.name, parameter.value.value()});

@@ -67,7 +67,9 @@ std::string from_bytes(std::string_view bytes) {
   std::string text;
   text.reserve(bytes.size());
   while (!bytes.empty()) {
-    const std::size_t length = utf8_length(bytes);
+    std::size_t length = 0;
+    while (length < bytes.size() && static_cast<unsigned char>(bytes[length]) < 0x80) ++length;
+    if (length == 0) length = utf8_length(bytes);
     if (length > 0) {
       text += bytes.substr(0, length);
     } else {
@@ -91,8 +93,8 @@ std::string to_utf8(std::string_view bytes) {
 }
 
 void unify_line_ends(std::string& text) {
-  std::size_t kept = 0;
-  for (std::size_t i = 0; i < text.size(); ++i) {
+  std::size_t kept = std::min(text.find('\r'), text.size());
+  for (std::size_t i = kept; i < text.size(); ++i) {
     const std::string_view rest = std::string_view(text).substr(i, 3);
     // Python's csv module writes the doubled form on Windows.
     if (rest[0] == '\r' && (rest.starts_with("\r\n") || rest == "\r\r\n")) continue;

@@ -14,9 +14,18 @@ namespace {
 
 constexpr double default_intervals = 500;
 constexpr double most_followed_steps = 20'000;
-constexpr std::size_t most_traced_jumps = 100'000;
+constexpr double most_traced_jumps = 100'000;
 constexpr double most_numbers = 5e8;
 constexpr std::size_t most_bytes_with_arrays = std::size_t{1} << 30;
+
+// A model with very many outputs gets fewer rows, lest its files dwarf the run.
+double rows_within(double numbers, std::size_t outputs, double least, double most) {
+  return std::clamp(std::floor(numbers / static_cast<double>(outputs + 1)), least, most);
+}
+
+double grid_intervals(std::size_t outputs) {
+  return 50 * rows_within(1e5, outputs, 1, default_intervals / 50);
+}
 
 std::size_t array_width(const Signature& signature) {
   std::size_t width = 0;
@@ -34,7 +43,7 @@ Tracer::Tracer(Stepper& stepper, const Setup& setup, const Signature& signature,
       trace_(trace),
       start_(setup.start),
       span_(setup.stop - setup.start),
-      interval_(interval.value_or(span_ / default_intervals)),
+      interval_(interval.value_or(span_ / grid_intervals(signature.outputs.size()))),
       follow_steps_(!interval),
       last_time_(setup.start),
       row_(signature.outputs.size()),
@@ -56,9 +65,9 @@ double Tracer::grid_time() const {
 // Shrinking steps are followed too, so that the trace of a blow-up goes to its end.
 bool Tracer::worth_a_row(double time, double step) const {
   const double last = trace_.time.back();
-  return follow_steps_ &&
-         (step < 0.5 * traced_step_ ||
-          time - last >= std::min(span_ / most_followed_steps, 0.1 * (last - start_)));
+  const double followed = rows_within(2e7, row_.size(), 50, most_followed_steps);
+  return follow_steps_ && (step < 0.5 * traced_step_ ||
+                           time - last >= std::min(span_ / followed, 0.1 * (last - start_)));
 }
 
 // Early rows are spaced geometrically, so that a fast first transient shows on a log axis.
@@ -132,8 +141,9 @@ void Tracer::add_step(const StepReport& step, bool required) {
       required = true;
     }
   }
-  if (!(required || (step.jumped && ++jumps_ <= most_traced_jumps) ||
-        worth_a_row(step.time, length))) {
+  const auto most_jumps =
+      static_cast<std::size_t>(rows_within(2e7, row_.size(), 50, most_traced_jumps));
+  if (!(required || (step.jumped && ++jumps_ <= most_jumps) || worth_a_row(step.time, length))) {
     return;
   }
   traced_step_ = length;

@@ -12,11 +12,11 @@ namespace {
 
 using Role = Variable::Role;
 
-std::vector<std::string> attributes_of(Type type) {
-  if (type == Type::boolean) return {"start", "fixed", "quantity"};
-  if (type == Type::integer) return {"start", "fixed", "min", "max", "quantity"};
-  return {"start", "fixed",    "min",         "max",         "nominal",
-          "unit",  "quantity", "displayUnit", "stateSelect", "unbounded"};
+std::span<const std::string_view> attributes_of(Type type) {
+  static constexpr auto all =
+      std::to_array<std::string_view>({"start", "fixed", "quantity", "min", "max", "nominal",
+                                       "unit", "displayUnit", "stateSelect", "unbounded"});
+  return std::span(all).first(type == Type::boolean ? 3 : type == Type::integer ? 5 : all.size());
 }
 
 class Declarer {
@@ -94,8 +94,9 @@ class Declarer {
 
   void set_attribute(const Modifier& modifier) {
     const std::string& name = modifier.name;
-    const std::vector<std::string> known = attributes_of(variable_.type);
-    if (std::find(known.begin(), known.end(), name) == known.end()) {
+    const auto attributes = attributes_of(variable_.type);
+    if (std::ranges::find(attributes, name) == attributes.end()) {
+      const std::vector<std::string> known(attributes.begin(), attributes.end());
       fail(fmt::format("has no attribute '{}'; {}", name, suggest_name(name, known)));
     }
     const Node value = model_.tree[modifier.value];

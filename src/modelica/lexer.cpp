@@ -59,11 +59,11 @@ bool is_blank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 Lexer::Lexer(const Tree& tree, std::uint32_t source)
     : tree_(tree), text_(tree.source(source)), place_{source, 1} {}
 
-char Lexer::at(std::size_t ahead) const {
+inline char Lexer::at(std::size_t ahead) const {
   return position_ + ahead < text_.size() ? text_[position_ + ahead] : '\0';
 }
 
-bool Lexer::looking_at(std::string_view text) const {
+inline bool Lexer::looking_at(std::string_view text) const {
   return at() == text.front() && text_.substr(position_).starts_with(text);
 }
 
@@ -76,7 +76,7 @@ void Lexer::advance(std::size_t count) {
 void Lexer::skip_blanks() {
   while (true) {
     if (is_blank(at())) {
-      advance(1);
+      place_.line += text_[position_++] == '\n' ? 1 : 0;
     } else if (looking_at("//")) {
       position_ = std::min(text_.find('\n', position_), text_.size());
     } else if (looking_at("/*")) {

@@ -152,7 +152,11 @@ std::vector<bool> find_reach(const Equations& e, const Variant& variant, std::si
   for (std::size_t i = 0; i < relations; ++i) {
     edges.emplace_back(e[Map::guards][i].id, e.slots[e.first_relation + i].id);
   }
-  std::sort(edges.begin(), edges.end());
+  // The edges that leave each node, as a list: one more than the place of the first, and the next.
+  std::vector<std::uint32_t> first(e.graph.size());
+  for (std::uint32_t k = 0; k < edges.size(); ++k) {
+    edges[k].first = std::exchange(first[edges[k].first], k + 1);
+  }
 
   std::vector<bool> reached(e.graph.size(), false);
   std::vector<std::uint32_t> open;
@@ -164,10 +168,7 @@ std::vector<bool> find_reach(const Equations& e, const Variant& variant, std::si
   while (!open.empty()) {
     const std::uint32_t id = open.back();
     open.pop_back();
-    for (auto edge = std::lower_bound(edges.begin(), edges.end(), std::pair{id, 0U});
-         edge != edges.end() && edge->first == id; ++edge) {
-      reach(edge->second);
-    }
+    for (std::uint32_t k = first[id]; k != 0; k = edges[k - 1].first) reach(edges[k - 1].second);
   }
   return reached;
 }

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "march/tangent_cost.hpp"
+#include "ode/sparsity.hpp"
 #include "study/check.hpp"
 #include "study/sample.hpp"
 #include "study/stopwatch.hpp"
@@ -76,6 +77,10 @@ report::Result perform(const char* command, const Case& study, const Work& work)
     throw InputError({study.file.string()}, error.message());
   }
   result.seconds.load = study.load_seconds;
+  if (const auto* equations = dynamic_cast<const ode::HasJacobian*>(&model)) {
+    if (const auto used = equations->used_jacobian())
+      result.jacobian = {used->nonzeros, used->colours};
+  }
   result.seconds.compile += model.compile_seconds();
   result.seconds.solve =
       std::max(0.0, stopwatch.seconds() - (result.seconds.compile - compiled_before));

@@ -6,6 +6,8 @@
 #include <random>
 #include <vector>
 
+#include "linalg/frontal/frontal_lu.hpp"
+
 namespace saltus::linalg {
 namespace {
 
@@ -54,6 +56,75 @@ TEST(Lu, SolvesRandomSystemsAsTheirPivotsChange) {
       for (int round = 0; round < 5; ++round) expect_solves(*lu, n, random);
     }
   }
+}
+
+// A grid with some one-way links across it, and a few rows that touch nothing.
+std::vector<Entry> grid_pattern(std::size_t side, std::mt19937& random) {
+  std::vector<Entry> pattern;
+  const std::size_t cells = side * side;
+  for (std::size_t i = 0; i < cells; ++i) {
+    for (const std::size_t offset : {std::size_t{1}, side, cells - 1, cells - side}) {
+      pattern.push_back({i, (i + offset) % cells});
+    }
+    if (random() % 2 == 0) pattern.push_back({i, i});
+    if (random() % 20 == 0) pattern.push_back({i, random() % cells});
+  }
+  return pattern;
+}
+
+TEST(FrontalLu, SolvesRealAndComplexSystemsBothWays) {
+  using Number = std::complex<double>;
+  std::mt19937 random(2);
+  std::uniform_real_distribution<double> draw(-1, 1);
+  for (const std::size_t side : {9, 17, 40}) {
+    const std::size_t n = side * side + 3;
+    const std::vector<Entry> pattern = grid_pattern(side, random);
+    const auto tree = plan_fronts(n, pattern);
+    ASSERT_NE(tree, nullptr);
+    std::vector<double> entries(pattern.size());
+    for (double& entry : entries) entry = draw(random);
+    for (const Number shift : {Number(5, 0), Number(4, -3)}) {
+      const bool is_complex = shift.imag() != 0;
+      FrontalLu lu(tree, is_complex);
+      ASSERT_TRUE(lu.factor(shift, entries.data()));
+      for (const std::size_t lanes : {1, 4, 8, 0}) {  // 0 stands for the transpose.
+        const std::size_t width = std::max<std::size_t>(lanes, 1), count = n * width;
+        std::vector<Number> x(count), b(count);
+        for (std::size_t i = 0; i < count; ++i) {
+          x[i] = {draw(random), is_complex ? draw(random) : 0};
+          b[i] = (lanes == 0 ? std::conj(shift) : shift) * x[i];
+        }
+        for (std::size_t k = 0; k < pattern.size() * width; ++k) {
+          auto [row, column] = pattern[k / width];
+          if (lanes == 0) std::swap(row, column);
+          b[row * width + k % width] -= entries[k / width] * x[column * width + k % width];
+        }
+        std::vector<double> sides(2 * count);
+        for (std::size_t i = 0; i < count; ++i) {
+          sides[i] = b[i].real();
+          sides[count + i] = b[i].imag();
+        }
+        lanes == 0 ? lu.solve_transposed(sides.data()) : lu.solve(sides.data(), width);
+        for (std::size_t i = 0; i < count; ++i) {
+          ASSERT_LT(std::abs(Number(sides[i], sides[count + i]) - x[i]), 1e-13) << side;
+        }
+      }
+    }
+  }
+}
+
+TEST(FrontalLu, LeavesChainsAndPoorPivotsToOthers) {
+  EXPECT_EQ(plan_fronts(500, pattern_of(3)), nullptr);
+  std::mt19937 random(3);
+  const std::vector<Entry> pattern = grid_pattern(12, random);
+  FrontalLu lu(plan_fronts(144, pattern), false);
+  std::vector<double> entries;
+  for (const auto [row, column] : pattern) {
+    entries.push_back(row == column ? 0 : 1 + static_cast<double>(random() % 100) / 101);
+  }
+  for (const double shift : {0.0, 1e-14, std::nan("")})
+    EXPECT_FALSE(lu.factor(shift, entries.data()));
+  EXPECT_TRUE(lu.factor(20, entries.data()));
 }
 
 TEST(Lu, RefusesSingularAndUndefinedMatrices) {

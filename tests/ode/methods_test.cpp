@@ -152,7 +152,8 @@ TEST(Stiffness, RobertsonMatchesThePublishedValue) {
 }
 
 TEST(Stiffness, RobertsonGradientsAgreeForEveryStiffScheme) {
-  for (const Scheme scheme : {Scheme::automatic, Scheme::radau5, Scheme::radau9, Scheme::trbdf2}) {
+  for (const Scheme scheme :
+       {Scheme::automatic, Scheme::radau5, Scheme::radau9, Scheme::trbdf2, Scheme::bdf}) {
     SCOPED_TRACE(to_string(scheme));
     Case c = robertson(1e5);
     c.options.scheme = scheme;
@@ -248,7 +249,7 @@ TEST(ErrorControl, ALateSmoothPulseIsNotSteppedOver) {
 }
 
 TEST(ErrorControl, ATankFillsFromEmptyThroughTheRootOfZero) {
-  for (const Scheme scheme : {Scheme::automatic, Scheme::radau5}) {
+  for (const Scheme scheme : {Scheme::automatic, Scheme::radau5, Scheme::bdf}) {
     expect_consistent({.declarations = "parameter Real q = 1, k = 0.5; Real x(start = 0);",
                        .equations = "der(x) = q - k * sqrt(max(x, 0));",
                        .stop = 3,

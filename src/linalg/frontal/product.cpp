@@ -124,7 +124,8 @@ SALTUS_VECTORISED void invert_negated(const Block& out, const Block& matrix, std
   for (std::size_t i = 0; i < side; ++i) {
     for (std::size_t j = 0; j < side; j += 4) {
       pack_at<4>(out.at(i, j)) = pack_at<4>(matrix.at(i, j));
-      if (is_complex) pack_at<4>(out.at(i, j) + out.plane) = pack_at<4>(matrix.at(i, j) + matrix.plane);
+      if (is_complex)
+        pack_at<4>(out.at(i, j) + out.plane) = pack_at<4>(matrix.at(i, j) + matrix.plane);
     }
   }
   return is_complex ? sweep<true>(out, side) : sweep<false>(out, side);

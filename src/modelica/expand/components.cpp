@@ -187,6 +187,10 @@ Shape Expander::shape_of(const ResolvedType& type, const std::function<Shape()>&
 
 Value Expander::evaluate_source(const Source& source, bool varies) {
   const Override origin(terms_.origin, source.expression);
+  // Most attributes are literals, which are quicker to read again than to remember.
+  if (tree_[source.expression].kind <= Kind::string && source.path.empty()) {
+    return evaluate(source.expression);
+  }
   const std::pair key(source.expression, source.scope);
   auto found = sources_.find(key);
   if (found == sources_.end()) {

@@ -137,6 +137,7 @@ class Expander {
     std::vector<Check> checks;
   };
   std::vector<Value> call_function(NodeId id, Scope& function);
+  Value evaluate_argument(NodeId id, Scope& function, const Declaration& input);
   std::vector<Value> call_for_each(Scope& function, Arguments arguments);
   std::vector<Value> invoke(Scope& function, Arguments arguments);
   void settle_counters(Arguments& arguments);

@@ -29,6 +29,7 @@ std::vector<std::size_t> key_of(const std::vector<std::optional<Value>>& argumen
   for (const std::optional<Value>& argument : arguments) {
     key.push_back(argument ? 1 + argument->rank() : 0);
     if (!argument) continue;
+    key.push_back(argument->terms.size());  // 0 if it is lent, and so in no key that was kept.
     key.insert(key.end(), argument->shape.begin(), argument->shape.end());
     key.insert(key.end(), argument->terms.begin(), argument->terms.end());
   }
@@ -68,7 +69,9 @@ std::vector<Value> Expander::call_function(NodeId id, Scope& function) {
       tree_.fail(given[i], fmt::format("{}() has no input left for '{}'; remove it", syntax.name,
                                        tree_.excerpt(given[i])));
     }
-    arguments[inputs[position]] = evaluate(named ? tree_.operands(given[i])[0] : given[i]);
+    arguments[inputs[position]] =
+        evaluate_argument(named ? tree_.operands(given[i])[0] : given[i], function,
+                          syntax.declarations[inputs[position]]);
   }
   for (const std::size_t i : inputs) {
     if (arguments[i] || syntax.declarations[i].binding != no_node) continue;
@@ -77,6 +80,23 @@ std::vector<Value> Expander::call_function(NodeId id, Scope& function) {
   }
   terms_.origin = id;
   return call_for_each(function, std::move(arguments));
+}
+
+// A long array is lent, not copied, or a call for each of its elements would take quadratic time.
+Value Expander::evaluate_argument(NodeId id, Scope& function, const Declaration& input) {
+  constexpr std::size_t most_copied = 64;
+  const Class& syntax = *function.syntax;
+  if (tree_[id].kind == Kind::name && !input.dimensions.empty() &&
+      syntax.form == Class::Form::function && syntax.external.empty()) {
+    const ResolvedType& type = resolve_type(input, function);
+    Value storage;
+    const Value& array = locate(id, storage);
+    if (&array != &storage && array.terms.size() > most_copied && type.sort.is_number() &&
+        array.rank() == type.dimensions.size() && terms_[array.terms[0]].sort == type.sort) {
+      return {array.shape, {}, &array};
+    }
+  }
+  return evaluate(id);
 }
 
 // Arguments with more dimensions than their inputs ask for one call per element.
@@ -143,7 +163,9 @@ std::vector<Value> Expander::invoke(Scope& function, Arguments arguments) {
     const Override active(frame_, &frame);
     const Override silence(terms_.quiet, quiet);
     outcome = run_body(function);
-    if (!calls_.empty()) outcomes_.emplace(std::move(key), outcome);
+    const auto is_lent = [](const std::optional<Value>& each) { return each && each->lender; };
+    if (!calls_.empty() && std::ranges::none_of(arguments, is_lent))
+      outcomes_.emplace(std::move(key), outcome);
   }
   terms_.origin = id;
   for (const Check& check : outcome.checks) add_check(check);

@@ -99,7 +99,10 @@ const Value& Expander::find_head(Reference& reference, Value& storage) {
   const NodeId id = reference.head;
   if (tree_[id].kind != Kind::name) return storage = evaluate(id);
   const std::string& name = tree_.word(id);
-  if (const auto local = find_local(name, reference)) return frame_->locals[*local].value;
+  if (const auto local = find_local(name, reference)) {
+    const Value& value = frame_->locals[*local].value;
+    return value.lender != nullptr ? *value.lender : value;
+  }
   Component* member = find_member(name, reference);
   if (member == nullptr && base_) member = find_bracketed(reference);
   terms_.origin = id;

@@ -42,6 +42,7 @@ Scope& Expander::make_scope(const Class& syntax, Scope* parent) {
   }
   const bool is_package = syntax.form == Class::Form::package;
   if (!is_package && syntax.form != Class::Form::model) return scope;
+  scope.members.reserve(syntax.declarations.size());
   for (const Declaration& declaration : syntax.declarations) {
     if (is_package && declaration.variability != Variability::constant) {
       tree_.fail(declaration.place,
@@ -96,6 +97,8 @@ std::string Expander::imported(std::string_view name, const Scope* scope) {
 }
 
 const ResolvedType& Expander::resolve_type(const Declaration& declaration, Scope& scope) {
+  static const ResolvedType plain_real;
+  if (declaration.type == "Real" && declaration.dimensions.empty()) return plain_real;
   const std::pair key(&declaration, &scope);
   if (const auto found = types_.find(key); found != types_.end()) return found->second;
   terms_.place = declaration.place;

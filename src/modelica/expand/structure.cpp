@@ -47,7 +47,7 @@ bool Expander::has_value(TermId root, bool unless_changed) {
 }
 
 TermId Expander::settle(TermId root, std::string_view purpose) {
-  if (terms_[root].is_literal()) return root;
+  if (terms_[root].is_literal() || terms_[root].form == Form::text) return root;
   const auto level = descend();
   std::vector<TermId> open = {root};
   std::unordered_set<TermId> waiting = {root};

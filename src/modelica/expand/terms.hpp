@@ -72,6 +72,8 @@ using Shape = std::vector<std::size_t>;
 struct Value {
   Shape shape;
   std::vector<TermId> terms;
+  /// Of a function's input only: the caller's array, which holds the terms instead.
+  const Value* lender = nullptr;
 
   static Value of(TermId term) { return {{}, {term}}; }
   std::size_t rank() const { return shape.size(); }

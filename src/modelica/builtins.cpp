@@ -37,6 +37,8 @@ constexpr auto builtins = std::to_array<BuiltinInfo>({
     {Builtin::mod, "mod", 2},
     {Builtin::rem, "rem", 2},
     {Builtin::semi_linear, "semiLinear", 3},
+    {Builtin::rank, "(rank)", 2},
+    {Builtin::cell, "(cell)", 2},
     {Builtin::der, "der", 1},
     {Builtin::pre, "pre", 1},
     {Builtin::edge, "edge", 1},

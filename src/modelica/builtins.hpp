@@ -20,6 +20,8 @@ enum class Builtin {
   abs, min, max,
   // These make events.
   sign, floor, ceil, integer, div, mod, rem, semi_linear,
+  // These read a Column, and only the expansion writes them. The first makes events.
+  rank, cell,
   // Operators.
   der, pre, edge, change, initial, sample, no_event, smooth, homotopy, string,
   // Equations.

@@ -235,6 +235,7 @@ class Checker {
       case Builtin::max:
         return require_alike(operands);
       case Builtin::sign:
+      case Builtin::rank:
       case Builtin::integer:
       case Builtin::floor:
       case Builtin::ceil:

@@ -9,9 +9,8 @@
 
 namespace saltus::modelica {
 
-ode::System read_system(std::string text, const std::string& file,
-                        std::span<const ExtraOutput> extra_outputs,
-                        std::span<const ChangedParameter> changed) {
+FlatModel read_model(std::string text, const std::string& file,
+                     std::span<const ExtraOutput> extra_outputs, Dealings& dealings) {
   Tree tree;
   Class classes = parse_file(tree, tree.add_file(std::move(text), file));
   std::vector<OuterExpression> outer;
@@ -19,13 +18,21 @@ ode::System read_system(std::string text, const std::string& file,
     const NodeId value = parse_expression(tree, tree.add_snippet(output.expression, output.where));
     outer.push_back({value, output.integrate});
   }
-  const Class syntax = expand(tree, std::move(classes), outer, changed);
+  const Class syntax = expand(tree, std::move(classes), outer, dealings);
   std::vector<FlatModel::Extra> extras;
   extras.reserve(outer.size());
   for (std::size_t i = 0; i < outer.size(); ++i) {
     extras.push_back({extra_outputs[i].name, outer[i].value, extra_outputs[i].integrate});
   }
-  return lower(analyse(std::move(tree), syntax, std::move(extras)));
+  return analyse(std::move(tree), syntax, std::move(extras));
+}
+
+ode::System read_system(std::string text, const std::string& file,
+                        std::span<const ExtraOutput> extra_outputs,
+                        std::span<const ChangedParameter> changed,
+                        std::span<const std::filesystem::path> folders) {
+  Dealings dealings{changed, folders};
+  return lower(read_model(std::move(text), file, extra_outputs, dealings));
 }
 
 }  // namespace saltus::modelica

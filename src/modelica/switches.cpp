@@ -1,5 +1,7 @@
 #include "modelica/switches.hpp"
 
+#include "modelica/column.hpp"
+
 namespace saltus::modelica {
 
 using expr::Expr;
@@ -56,20 +58,30 @@ Expr Switches::relation(Expr left, Expr right, bool strict, const Origin& origin
 }
 
 Expr Switches::floor(Expr x, const Origin& origin) {
-  const auto [entry, added] = known_floors_.try_emplace(x.id);
+  return interval_of(graph_.apply(Op::floor, x), x, nullptr, origin);
+}
+
+Expr Switches::rank(const Column& bounds, Expr x, const Origin& origin) {
+  return interval_of(bounds.rank(graph_, x), x, &bounds, origin);
+}
+
+Expr Switches::interval_of(Expr literal, Expr x, const Column* bounds, const Origin& origin) {
+  const auto [entry, added] = known_floors_.try_emplace(literal.id);
   if (!added) return entry->second;
+  const auto reaches = [&](Expr k) {
+    return relation(x, bounds != nullptr ? bounds->cell(graph_, k) : k, false, origin);
+  };
   const Memory n = hold({}, false);
   const Expr one = graph_.constant(1);
   const Expr above = graph_.add(n.pre, one);
   const Expr below = graph_.sub(n.pre, one);
-  const Expr literal = graph_.apply(Op::floor, x);
   // Of the bounds n and n + 1, one relation watches the even one and another the odd one. The bound
   // just crossed then stays with its relation, which keeps its truth although x lies right on it.
   const Expr two = graph_.constant(2);
   const Expr pairs = graph_.apply(Op::floor, graph_.div(n.pre, two));
   const Expr is_odd = graph_.sub(n.pre, graph_.mul(two, pairs));
-  const Expr past_even = relation(x, graph_.add(n.pre, is_odd), false, origin);
-  const Expr past_odd = relation(x, graph_.sub(above, is_odd), false, origin);
+  const Expr past_even = reaches(graph_.add(n.pre, is_odd));
+  const Expr past_odd = reaches(graph_.sub(above, is_odd));
   const Expr up = graph_.select(is_odd, past_even, past_odd);
   const Expr down = graph_.apply(Op::logical_not, graph_.select(is_odd, past_odd, past_even));
   // At a crossing, rounding may leave x on either side, so the count moves by one at least.

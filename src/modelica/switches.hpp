@@ -15,6 +15,8 @@
 
 namespace saltus::modelica {
 
+class Column;
+
 /// What the user wrote that makes an event.
 struct Origin {
   std::string text;
@@ -46,6 +48,8 @@ class Switches {
   expr::Expr relation(expr::Expr left, expr::Expr right, bool strict, const Origin& origin);
   /// floor(x), with an event at each change.
   expr::Expr floor(expr::Expr x, const Origin& origin);
+  /// The same for Column::rank.
+  expr::Expr rank(const Column& bounds, expr::Expr x, const Origin& origin);
   /// True for one pass at start + k * interval.
   expr::Expr sample(expr::Expr start, expr::Expr interval, const Origin& origin);
   /// True in the pass in which `condition` becomes true.
@@ -77,6 +81,9 @@ class Switches {
     bool strict = true;
     bool lags = false;
   };
+
+  /// The n for which x lies from bound n up to bound n + 1. Without `bounds`, bound n is n.
+  expr::Expr interval_of(expr::Expr literal, expr::Expr x, const Column* bounds, const Origin& origin);
 
   Draft& draft_;
   expr::Graph& graph_;

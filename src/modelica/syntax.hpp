@@ -7,6 +7,7 @@
 #include <deque>
 #include <initializer_list>
 #include <limits>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -66,6 +67,8 @@ struct Node {
   bool quiet : 1 = false;  ///< Makes no events wherever it stands, but its operands may.
 };
 
+class Column;
+
 /// Expressions, and the texts that they came from.
 class Tree {
  public:
@@ -112,6 +115,9 @@ class Tree {
   [[noreturn]] void fail(NodeId id, const std::string& message) const {
     fail(nodes_[id].place, message);
   }
+
+  /// The first operand of Builtin::rank and Builtin::cell is the number of one of these.
+  std::vector<std::shared_ptr<const Column>> columns;
 
  private:
   struct Source {

@@ -4,6 +4,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "modelica/column.hpp"
+
 namespace saltus::modelica {
 namespace {
 
@@ -168,6 +170,11 @@ class Translator {
         return graph_.sub(x[0], graph_.mul(truncate(id, graph_.div(x[0], x[1])), x[1]));
       case Builtin::semi_linear:
         return graph_.mul(x[0], graph_.select(exceeds(id, x[0], Expr{}, false), x[1], x[2]));
+      case Builtin::rank:
+        if (model_.facts[id].makes_events) return switches_.rank(column(id), x[1], origin(id));
+        return column(id).rank(graph_, x[1]);
+      case Builtin::cell:
+        return column(id).cell(graph_, x[1]);
       case Builtin::initial:
         return switches_.initial();
       case Builtin::sample:
@@ -181,6 +188,12 @@ class Translator {
       default:
         throw std::logic_error("an unchecked Modelica call reached translation");
     }
+  }
+
+  const Column& column(NodeId id) const {
+    const double number = tree_[tree_.operands(id)[0]].number;
+    if (number >= static_cast<double>(tree_.columns.size())) tree_.fail(id, "there is no such table");
+    return *tree_.columns[static_cast<std::size_t>(number)];
   }
 
   Expr sign(NodeId id, Expr x) {

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,14 +26,20 @@ struct ExtraOutput {
 struct ChangedParameter {
   std::string name;
   Location where;  ///< Where that is asked for, for messages.
+  /// What it is set to, if that is the same in every run. A structural parameter needs this, and
+  /// then becomes part of the model, which no longer has it as a parameter.
+  std::optional<double> value;
+  std::optional<std::string> text;  ///< Likewise, for a String, or an enumeration's literal.
 };
 
 struct Options {
   ode::Options time;
   std::vector<ExtraOutput> extra_outputs;
-  /// Loading fails, with the reason, if one of these is structural. Of a Base Modelica file's
-  /// Integer, Boolean and enumeration parameters, only these stay parameters.
+  /// Loading fails, with the reason, if one of these cannot change. Of a Base Modelica file's
+  /// Integer, Boolean and enumeration parameters and long tables, only these stay parameters.
   std::vector<ChangedParameter> changed;
+  /// Where the files of tables are looked for. Default: the working folder.
+  std::vector<std::filesystem::path> folders;
 };
 
 /// Every variable of the model is an output. Throws InputError.
@@ -49,6 +56,8 @@ struct Hierarchy {
   std::filesystem::path file;  ///< Optional.
   /// Libraries, or folders that hold them. Those in MODELICAPATH follow.
   std::vector<std::filesystem::path> libraries;
+  /// As in Options. OpenModelica is kept from replacing these by the model's own values.
+  std::vector<ChangedParameter> changed;
 };
 
 /// Has OpenModelica flatten the model, unless the cache has it, and gives the flat file to load.

@@ -94,9 +94,9 @@ const Value& Expander::lay_out(Component& component) {
         Scalar{element_name(component.name, shape, offset), &component, offset});
     scalar.final = component.final || (final_names_ && (final_names_->contains(scalar.name) ||
                                                         final_names_->contains(component.name)));
-    if (wildcard != changed_names_.end()) scalar.changed_at = wildcard->second;
+    if (wildcard != changed_names_.end()) scalar.change = wildcard->second;
     if (const auto found = changed_names_.find(scalar.name); found != changed_names_.end()) {
-      scalar.changed_at = found->second;
+      scalar.change = found->second;
     }
   }
   return component.value.emplace(std::move(value));

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "modelica/expand/terms.hpp"
+#include "saltus/modelica/load.hpp"
 
 namespace saltus::modelica::expansion {
 
@@ -99,7 +100,7 @@ struct Scalar {
   std::size_t offset = 0;
   bool final = false;
   bool used = false;
-  const Location* changed_at = nullptr;  ///< Where the user sets or frees it.
+  const ChangedParameter* change = nullptr;
   TermId settled = no_term;              ///< Its value, once the model's structure rests on it.
   NodeId settled_by = no_node;
   std::string_view settled_for;

@@ -68,8 +68,9 @@ bool is_scalar(const Class& file, const Tree& tree) {
 
 }  // namespace
 
-Expander::Expander(const Tree& tree, const Class& file, std::span<const ChangedParameter> changed)
+Expander::Expander(const Tree& tree, const Class& file, Dealings& dealings)
     : tree_(tree),
+      dealings_(dealings),
       base_(is_base_modelica(tree.source(0))),
       final_names_(read_final_names(tree.source(0))),
       state_select_{.name = "StateSelect",
@@ -79,7 +80,7 @@ Expander::Expander(const Tree& tree, const Class& file, std::span<const ChangedP
                        .form = Class::Form::enumeration,
                        .literals = {"warning", "error"}},
       terms_(tree) {
-  for (const ChangedParameter& each : changed) changed_names_.emplace(each.name, &each.where);
+  for (const ChangedParameter& each : dealings.changed) changed_names_.emplace(each.name, &each);
   root_ = &make_scope(file, nullptr);
   for (const Class* builtin : {&state_select_, &assertion_level_}) {
     root_->classes.emplace(builtin->name, &make_scope(*builtin, root_));
@@ -128,6 +129,7 @@ Class Expander::run(Tree& target, std::span<OuterExpression> outer) {
   result.initial_equations = emitter.equations(initial, Use::initial);
 
   // Only now is it known which parameters are structural.
+  for (std::size_t i = 0; i < scalars_.size(); ++i) review_change(scalars_[i]);
   for (std::size_t i = 0; i < declared.size(); ++i) {
     Declaration& declaration = result.declarations[i];
     if (declared[i]->settled != no_term) {
@@ -136,7 +138,7 @@ Class Expander::run(Tree& target, std::span<OuterExpression> outer) {
           emitter.expression(declared[i]->settled, Use::literal, declaration.place);
     }
   }
-  for (const Scalar& scalar : scalars_) refuse_change(scalar);
+  target.columns = std::move(lookup_.columns);
   return result;
 }
 
@@ -215,39 +217,12 @@ void Expander::add_attributes(Component& component, Emitter& emitter,
   add_default("max", sort.definition->literals.size());
 }
 
-void Expander::refuse_change(const Scalar& scalar) const {
-  if (scalar.changed_at == nullptr || scalar.component->variability > Variability::parameter)
-    return;
-  std::string reason;
-  if (scalar.component->variability == Variability::constant) {
-    reason = "is a constant";
-  } else if (scalar.final) {
-    reason = base_ ? "is final, or was fixed when the model was flattened" : "is final";
-  } else if (scalar.component->replaced) {
-    reason = "is not a number";
-  } else if (scalar.settled != no_term) {
-    reason = "is structural";
-    if (const NodeId user = scalar.settled_by; user != no_node) {
-      reason += fmt::format(": '{}' at {} is {}, and rests on it", tree_.excerpt(user),
-                            to_string(tree_.locate(tree_[user].place)), scalar.settled_for);
-    }
-  } else if (base_ && !final_names_ && !scalar.used) {
-    reason = "is used nowhere, as happens when flattening has put its value in its place";
-  } else {
-    return;
-  }
-  throw InputError(*scalar.changed_at,
-                   fmt::format("'{}' cannot be set or freed, because it {}; change it in the model",
-                               scalar.name, reason));
-}
-
 }  // namespace expansion
 
-Class expand(Tree& tree, Class file, std::span<OuterExpression> outer,
-             std::span<const ChangedParameter> changed) {
+Class expand(Tree& tree, Class file, std::span<OuterExpression> outer, Dealings& dealings) {
   if (expansion::is_scalar(file, tree)) return std::move(file.classes[0]);
   Tree target;
-  Class model = expansion::Expander(tree, file, changed).run(target, outer);
+  Class model = expansion::Expander(tree, file, dealings).run(target, outer);
   target.take_sources(tree);
   tree = std::move(target);
   return model;

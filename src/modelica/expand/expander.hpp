@@ -7,6 +7,7 @@
 
 #include "modelica/expand/entities.hpp"
 #include "modelica/expand/expand.hpp"
+#include "modelica/expand/lookup.hpp"
 
 namespace saltus::modelica::expansion {
 
@@ -15,13 +16,15 @@ constexpr std::size_t call_limit = 200;
 /// The deepest nesting of expressions, statements, calls and declarations that need each other.
 constexpr int depth_limit = 1500;
 constexpr std::size_t while_limit = 100'000;
+/// The purpose for which a parameter is settled without need, because nobody changes it.
+constexpr std::string_view for_speed = "known before the run";
 
 class Emitter;
 
 class Expander {
  public:
   // expand.cpp
-  Expander(const Tree& tree, const Class& file, std::span<const ChangedParameter> changed);
+  Expander(const Tree& tree, const Class& file, Dealings& dealings);
   Class run(Tree& target, std::span<OuterExpression> outer);
 
  private:
@@ -33,7 +36,19 @@ class Expander {
   void declare(Component& component, Emitter& emitter, std::vector<Declaration>& declarations,
                std::vector<const Scalar*>& scalars);
   void add_attributes(Component& component, Emitter& emitter, std::span<Declaration> declarations);
-  void refuse_change(const Scalar& scalar) const;
+
+  // changes.cpp
+  /// The one value that the case gives it, if there is one.
+  TermId given_value(const Scalar& scalar);
+  bool has_given_value(const Scalar& scalar, TermId given);
+  Restriction restriction(const Scalar& scalar);
+  void review_change(Scalar& scalar);
+
+  // searches.cpp
+  TermId fold_entry(TermId entry);
+  std::filesystem::path find_file(const std::string& name);
+  /// The standard library's external functions for tables and strings.
+  std::optional<Value> call_library(Scope& function, std::span<const Value> inputs);
 
   // scopes.cpp
   Scope& make_scope(const Class& syntax, Scope* parent);
@@ -96,6 +111,8 @@ class Expander {
   Selection select(const Shape& shape, NodeId subscript, std::size_t skipped = 0);
   Cases positions(const Value& index, std::size_t size);
   Value pick(const Value& array, const Selection& selection);
+  /// In searches.cpp. Absent unless one subscript changes, over many Real entries.
+  std::optional<Value> pick_from_column(const Value& array, const Selection& selection);
   std::size_t find_field(TermId record, std::string_view name);
   TermId read(TermId id);
   TermId read_variable(Term term);
@@ -143,7 +160,7 @@ class Expander {
   Outcome run_body(Scope& function);
   void initialise(Local& local);
   TermId blank_record(const Declaration& declaration, const ResolvedType& type);
-  std::vector<Value> call_external(const Scope& function, std::span<const Value> inputs);
+  std::vector<Value> call_external(Scope& function, std::span<const Value> inputs);
 
   // statements.cpp
   /// Code that runs only where an earlier 'return' or 'break' was not taken.
@@ -160,6 +177,8 @@ class Expander {
   void execute_if(const Equation& statement);
   void execute_loop(const Equation& statement);
   void execute_while(const Equation::Branch& loop, std::vector<Remainder>& open);
+  /// In searches.cpp. False, with nothing done, unless the loop searches a long sorted array.
+  bool search_sorted(const Equation::Branch& loop);
   std::optional<double> find_bound(NodeId condition);
   /// Pairs each target on the left with its value.
   std::vector<std::pair<NodeId, Value>> results(const Equation& equation);
@@ -189,12 +208,14 @@ class Expander {
   void conclude(std::size_t first, std::size_t last, Place place, Lines& lines);
 
   const Tree& tree_;
-  std::unordered_map<std::string_view, const Location*> changed_names_;
+  Dealings& dealings_;
+  std::unordered_map<std::string_view, const ChangedParameter*> changed_names_;
   bool base_;  // The file is Base Modelica.
   std::optional<std::unordered_set<std::string_view>> final_names_;
   Class state_select_;
   Class assertion_level_;
   Terms terms_;
+  Lookup lookup_{terms_};
   std::deque<Scope> scopes_;
   std::deque<Component> components_;
   std::deque<Scalar> scalars_;

@@ -7,7 +7,6 @@
 #include "base/suggest.hpp"
 #include "modelica/expand/arrays.hpp"
 #include "modelica/expand/expander.hpp"
-#include "modelica/expand/tables.hpp"
 
 namespace saltus::modelica::expansion {
 namespace {
@@ -263,7 +262,7 @@ TermId Expander::blank_record(const Declaration& declaration, const ResolvedType
   return invoke(*type.record, std::move(arguments))[0].terms[0];
 }
 
-std::vector<Value> Expander::call_external(const Scope& function, std::span<const Value> inputs) {
+std::vector<Value> Expander::call_external(Scope& function, std::span<const Value> inputs) {
   const std::string& name = function.syntax->external;
   if (name == "ModelicaMessage" || name == "ModelicaInternal_print") return {};
   if (name == "ModelicaError" && inputs.size() == 1 && inputs[0].rank() == 0) {
@@ -271,10 +270,7 @@ std::vector<Value> Expander::call_external(const Scope& function, std::span<cons
     add_check({Terms::no, inputs[0].terms[0], false, terms_.origin});
     return {};
   }
-  const TableHost host{
-      terms_, [&](const Value& value) { return settle_scalar(value, "a setting of a table"); },
-      [&](TermId holds, const std::string& message) { require(holds, message); }};
-  if (auto result = call_table(host, name, *function.parent->syntax, inputs)) return {*result};
+  if (auto result = call_library(function, inputs)) return {*result};
   terms_.fail(
       fmt::format("{} calls the external function {}, which is not supported; write it in "
                   "Modelica",

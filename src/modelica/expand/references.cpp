@@ -251,13 +251,14 @@ Expander::Cases Expander::positions(const Value& index, std::size_t size) {
     }
     if (index.rank() == 0 && size > 0 && !terms_[id].is_literal() && !has_value(id)) {
       cases.clear();
-      TermId any = Terms::no;
       for (std::size_t i = 0; i < size; ++i) {
         const TermId position = terms_.literal(first + static_cast<double>(i), sort);
         cases.emplace_back(terms_.apply(Kind::equal, id, position), Shape{i});
-        any = terms_.either(any, cases.back().first);
       }
-      require(any, fmt::format("an index of {} is outside 1:{}", terms_.quoted(), size));
+      const Override quiet(terms_.quiet, true);
+      const TermId last = terms_.literal(first + static_cast<double>(size - 1), sort);
+      const TermId low = terms_.apply(Kind::less_equal, terms_.literal(first, sort), id);
+      require(terms_.both(low, terms_.apply(Kind::less_equal, id, last)), fmt::format("an index of {} is outside 1:{}", terms_.quoted(), size));
       break;
     }
     const double position = terms_[settle(id, "subscripted")].number - first;
@@ -275,6 +276,7 @@ Value Expander::pick(const Value& array, const Selection& selection) {
   const Cases& cases = selection.cases;
   for (const std::size_t offset : cases.back().second) result.terms.push_back(array.terms[offset]);
   if (cases.size() == 1) return result;
+  if (auto found = pick_from_column(array, selection)) return std::move(*found);
   const auto use = [&](TermId id) { return terms_[id].declared ? read(id) : id; };
   for (std::size_t i = 0; i < result.terms.size(); ++i) {
     TermId& term = result.terms[i];
@@ -323,6 +325,7 @@ TermId Expander::read_variable(Term term) {
   Component& component = *scalar.component;
   scalar.used = true;
   if (component.replaced) {
+    if (const TermId given = given_value(scalar); given != no_term) return given;
     const Value* value = binding(component);
     if (value == nullptr) {
       terms_.fail(
@@ -344,7 +347,7 @@ TermId Expander::read_variable(Term term) {
     // A library's many switches would otherwise keep all their branches alive.
     if (base_ && term.sort.base != Base::real) {
       const TermId symbol = terms_.add(term);
-      return has_value(symbol, true) ? settle(symbol, "a switch") : symbol;
+      return has_value(symbol, true) ? settle(symbol, for_speed) : symbol;
     }
   }
   return scalar.settled == no_term ? terms_.add(term)

@@ -142,6 +142,7 @@ void Expander::execute_loop(const Equation& statement) {
 // A search such as "while i < n and x > t[i]" is written out for n turns. Nothing proves that
 // these are enough, so the run checks it.
 void Expander::execute_while(const Equation::Branch& loop, std::vector<Remainder>& open) {
+  if (search_sorted(loop)) return;
   const std::string text = fmt::format("'while {}'", tree_.excerpt(loop.condition));
   for (std::size_t turns = 0;; ++turns) {
     const TermId condition = evaluate_scalar(loop.condition);

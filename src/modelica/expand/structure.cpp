@@ -17,6 +17,9 @@ TermId Expander::definition(const Scalar& scalar) {
   if (fixed != nullptr && settle(fixed->terms[scalar.offset], "an attribute") == Terms::no) {
     return no_term;
   }
+  if (const TermId given = scalar.final ? no_term : given_value(scalar); given != no_term) {
+    return given;
+  }
   const Value* value = binding(component);
   if (value == nullptr) value = attribute(component, "start");
   return value == nullptr ? no_term : value->terms[scalar.offset];
@@ -36,7 +39,7 @@ bool Expander::has_value(TermId root, bool unless_changed) {
     open.insert(open.end(), term.operands.begin(), term.operands.end());
     if (term.form != Form::variable) continue;
     const Scalar& scalar = scalars_[term.index];
-    if (scalar.component->binding_open || (unless_changed && scalar.changed_at != nullptr)) {
+    if (scalar.component->binding_open || (unless_changed && scalar.change != nullptr)) {
       return false;
     }
     open.push_back(definition(scalar));
@@ -143,7 +146,7 @@ void Expander::take_branches(std::span<const NodeId> conditions, const Choice& c
       terms_.require(condition, {Base::boolean});
       if (const Term term = terms_[condition]; term.is_fixed() && !term.is_literal()) {
         if ((decide || choice.eager) && has_value(condition, !decide)) {
-          condition = settle(condition, "a condition that selects the equations");
+          condition = settle(condition, decide ? "a condition that selects the equations" : for_speed);
         } else {
           undecided.push_back(condition);
         }

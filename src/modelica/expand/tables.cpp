@@ -2,140 +2,241 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <limits>
 #include <vector>
 
+#include "base/words.hpp"
 #include "modelica/expand/entities.hpp"
+#include "modelica/expand/splines.hpp"
+#include "modelica/library/table_file.hpp"
 
 namespace saltus::modelica::expansion {
 namespace {
 
-constexpr std::string_view plain_prefix = "ModelicaStandardTables_CombiTable1D_";
-constexpr std::string_view time_prefix = "ModelicaStandardTables_CombiTimeTable_";
+constexpr std::size_t absent = 0;
 
-// The fields are the constructor's inputs. A time table has startTime after the matrix, and
-// shiftTime at the end.
-class Table {
+// Where each setting is among the constructor's inputs, which are the fields of a table's record.
+// All begin with the table's name, its file's name and the matrix.
+struct TableLayout {
+  std::string_view prefix;
+  std::size_t columns, smoothness, delimiter, start = absent, shift = absent;
+};
+
+constexpr std::array<TableLayout, 3> table_layouts = {{
+    {"ModelicaStandardTables_CombiTable1D_", 3, 4, 7},
+    {"ModelicaStandardTables_CombiTimeTable_", 4, 5, 10, 3, 7},
+    {"ModelicaStandardTables_CombiTable2D_", absent, 3, 6},
+}};
+
+class LibraryTable {
  public:
-  Table(const TableHost& host, std::span<const Value> fields, bool of_time)
-      : host_(host), terms_(host.terms), fields_(fields), of_time_(of_time) {
-    if (fields.size() < (of_time ? 8 : 6) || fields[2].rank() != 2 || setting(0).rank() != 1 ||
-        (of_time && fields[3].rank() + fields[7].rank() > 0)) {
+  LibraryTable(const TableHost& host, const TableLayout& layout, std::span<const Value> fields)
+      : host_(host), terms_(host.terms), layout_(layout), fields_(fields) {
+    const auto has = [&](std::size_t field, std::size_t rank) {
+      return field == absent || (field < fields.size() && fields[field].rank() == rank);
+    };
+    if (!has(layout.smoothness + 1, 0) || !has(2, 2) || !has(layout.columns, 1) ||
+        !has(layout.start, 0) || !has(layout.shift, 0)) {
       terms_.fail(terms_.quoted() + " is not a table of library version 4; use that version");
     }
-    const TermId file = host.settle(fields[1]);
-    terms_.require(file, {Base::string});
-    if (terms_.text_of(file) != "NoName" || fields[2].terms.empty()) {
-      terms_.fail(
-          "a table that is empty or read from a file is not supported; give it as the "
-          "matrix 'table'");
+  }
+
+  // The matrix as the other functions want it: from its file, or with its known entries folded.
+  Value matrix() {
+    Value result = fields_[2];
+    if (const std::string file = text(1); file != "NoName" && !trim(file).empty()) {
+      MatrixRequest request{text(0)};
+      if (layout_.delimiter + 1 < fields_.size()) {
+        request.delimiter = text(layout_.delimiter);
+        request.header_lines = terms_[host_.settle(fields_[layout_.delimiter + 1])].number;
+      }
+      const Matrix found = read_matrix(host_.find_file(file), request);
+      result.shape = {found.rows, found.columns};
+      result.terms.resize(terms_.count(result.shape));
+      std::ranges::transform(found.values, result.terms.begin(),
+                             [&](double value) { return terms_.literal(value); });
+    } else if (result.terms.size() > 2 * Lookup::longest_chain) {
+      for (TermId& entry : result.terms) entry = host_.fold(entry);
     }
-    rows_ = fields[2].shape[0];
-  }
-
-  void check() {
-    for (std::size_t row = 1; row < rows_; ++row) {
-      host_.require(terms_.apply(of_time_ ? Kind::less_equal : Kind::less, x(row - 1), x(row)),
-                    "the first column of a table must increase");
-    }
-  }
-
-  TermId x(std::size_t row) const { return entry(row, 0); }
-  TermId last_x() const { return x(rows_ - 1); }
-
-  TermId value(const Value& which, TermId u) {
-    const std::string smoothness = literal(setting(1));
-    constant_ = smoothness == "ConstantSegments";
-    if (!constant_ && smoothness != "LinearSegments" && rows_ > 1) {
-      terms_.fail(
-          fmt::format("a table with the smoothness {} is not supported; use "
-                      "LinearSegments or ConstantSegments",
-                      smoothness));
-    }
-    const TermId column = setting(0).terms[position(which, setting(0).terms.size())];
-    column_ = position(Value::of(column), fields_[2].shape[1]);
-    // Jumps and a signal's corners need events; the kinks of a characteristic do not.
-    const bool jumps = of_time_ || constant_ || literal(setting(2)) == "Periodic";
-    const Override quiet(terms_.quiet, terms_.quiet || !jumps);
-    if (!of_time_) return extended(u);
-    const TermId shifted = extended(minus(u, fields_[7].terms[0]));
-    return terms_.choose(reaches(u, fields_[3].terms[0]), shifted, terms_.literal(0));
-  }
-
- private:
-  // The columns, the smoothness and the extrapolation.
-  const Value& setting(std::size_t i) const { return fields_[(of_time_ ? 4 : 3) + i]; }
-  TermId entry(std::size_t row, std::size_t column) const {
-    return fields_[2].terms[row * fields_[2].shape[1] + column];
-  }
-  TermId y(std::size_t row) const { return entry(row, column_); }
-  TermId minus(TermId a, TermId b) { return terms_.apply(Kind::subtract, a, b); }
-  TermId reaches(TermId a, TermId b) { return terms_.apply(Kind::greater_equal, a, b); }
-
-  std::size_t position(const Value& index, std::size_t size) {
-    const double number = terms_[host_.settle(index)].number;
-    if (!(number >= 1 && number <= static_cast<double>(size))) {
-      terms_.fail(fmt::format("a table has no column {}; correct 'columns'", number));
-    }
-    return static_cast<std::size_t>(number) - 1;
-  }
-
-  std::string literal(const Value& value) {
-    const Sort sort = terms_[host_.settle(value)].sort;
-    if (sort.base != Base::enumeration) terms_.fail("a table's mode must be an enumeration");
-    return sort.definition->literals[position(value, sort.definition->literals.size())];
-  }
-
-  // The line through two neighbours, or the value of row `tie` if they make a jump.
-  TermId line(std::size_t row, TermId u, std::size_t tie) {
-    const TermId rise = minus(y(row + 1), y(row));
-    const TermId share = terms_.apply(Kind::divide, minus(u, x(row)), minus(x(row + 1), x(row)));
-    const TermId sloped =
-        terms_.apply(Kind::add, y(row), terms_.apply(Kind::multiply, rise, share));
-    return terms_.choose(reaches(x(row), x(row + 1)), y(tie), sloped);
-  }
-
-  TermId extended(TermId u) {
-    if (rows_ == 1) return y(0);
-    const std::size_t last = rows_ - 1;
-    const std::string mode = literal(setting(2));
-    const TermId within = terms_.both(reaches(u, x(0)), reaches(x(last), u));
-    if (mode == "NoExtrapolation") host_.require(within, "a table is used outside its range");
-    if (mode == "Periodic") {
-      const TermId period = minus(x(last), x(0));
-      const TermId turns =
-          terms_.call(Builtin::floor, terms_.apply(Kind::divide, minus(u, x(0)), period));
-      const TermId wrapped = minus(u, terms_.apply(Kind::multiply, turns, period));
-      const TermId inside = of_time_ ? wrapped : terms_.choose(within, u, wrapped);
-      const TermId result = segments(inside);
-      return of_time_ ? result : terms_.choose(reaches(inside, x(last)), y(last), result);
-    }
-    const bool holds = mode == "HoldLastPoint";
-    const TermId below = holds ? y(0) : line(0, u, 0);
-    const TermId above = holds ? y(last) : line(last - 1, u, last);
-    const TermId inside = terms_.choose(reaches(u, x(0)), segments(u), below);
-    return terms_.choose(reaches(u, x(last)), above, inside);
-  }
-
-  TermId segments(TermId u) {
-    const auto segment = [&](std::size_t row) {
-      return constant_ ? y(row) : line(row, u, row + 1);
-    };
-    TermId result = segment(0);
-    for (std::size_t row = 1; row + 1 < rows_; ++row) {
-      const TermId own = segment(row);
-      result = terms_.choose(reaches(u, x(row)), own, result);
+    if (std::min(result.shape[0], result.shape[1]) < (is_surface() ? 2 : 1)) {
+      terms_.fail("a table has no entries; give it the matrix 'table', or a 'fileName'");
     }
     return result;
   }
 
+  void check() {
+    for (std::size_t axis = 0; axis < (is_surface() ? 2 : 1); ++axis) {
+      const Grid along = grid(axis);
+      const bool may_jump = is_of_time() && !along.is_cubic();
+      const std::string rule = fmt::format("the first {} of a table must {}",
+                                           axis == 0 ? "column" : "row",
+                                           may_jump ? "not decrease" : "increase");
+      for (std::size_t i = 1; i < along.knots.size(); ++i) {
+        const Number a = along.knots[i - 1], b = along.knots[i];
+        const Number holds = may_jump ? if_less(b, a, 0, 1) : if_less(a, b, 1, 0);
+        if (holds == 0) {
+          terms_.fail(fmt::format("{}, but {} follows {} at its point {}; correct the table", rule,
+                                  b.value(), a.value(), i + 1));
+        }
+        if (!holds.is_plain()) {
+          host_.require(terms_.apply(may_jump ? Kind::less_equal : Kind::less, term(a), term(b)),
+                        rule);
+        }
+      }
+    }
+  }
+
+  Value limit(bool upper) {
+    const auto end = [&](std::size_t axis) {
+      const Numbers knots = grid(axis).knots;
+      return term(upper ? knots.back() : knots.front());
+    };
+    return is_surface() ? Value{{2}, {end(0), end(1)}} : Value::of(end(0));
+  }
+
+  TermId value(const Value& first, const Value& second) {
+    const Grid along = grid(0);
+    // Jumps and a signal's corners need events; the kinks of a characteristic do not.
+    const bool jumps = is_of_time() || along.smoothness == Smoothness::constant ||
+                       along.extrapolation == Extrapolation::periodic;
+    const Override quiet(terms_.quiet, terms_.quiet || !jumps);
+    const TermId u = second.terms[0];
+    if (is_surface()) return term(surface(along, first.terms[0], u));
+    const Value& columns = fields_[layout_.columns];
+    const TermId chosen = columns.terms[position(first, columns.terms.size(), "column")];
+    const Numbers values = column(position(Value::of(chosen), fields_[2].shape[1], "column"));
+    if (!is_of_time()) return term(curve(along, values, u));
+    const TermId shifted = terms_.apply(Kind::subtract, u, fields_[layout_.shift].terms[0]);
+    const TermId begun = reaches(u, fields_[layout_.start].terms[0]);
+    return terms_.choose(begun, term(curve(along, values, shifted, begun)), terms_.literal(0));
+  }
+
+ private:
+  struct Piece {
+    TermId index = no_term;
+    Number offset;  // From its origin.
+  };
+
+  bool is_surface() const { return layout_.columns == absent; }
+  bool is_of_time() const { return layout_.start != absent; }
+  TermId term(const Number& number) { return number.term(terms_); }
+  TermId reaches(TermId a, TermId b) { return terms_.apply(Kind::greater_equal, a, b); }
+
+  std::string text(std::size_t field) {
+    const TermId id = host_.settle(fields_[field]);
+    terms_.require(id, {Base::string});
+    return terms_.text_of(id);
+  }
+
+  std::size_t position(const Value& index, std::size_t size, std::string_view what) {
+    const double number = terms_[host_.settle(index)].number;
+    if (!(number >= 1 && number <= static_cast<double>(size))) {
+      terms_.fail(fmt::format("a table has no {} {}; choose one from 1 to {}", what, number, size));
+    }
+    return static_cast<std::size_t>(number) - 1;
+  }
+
+  // These two leave out the other axis of a surface.
+  Numbers column(std::size_t j) {
+    Numbers result;
+    const Value& matrix = fields_[2];
+    for (std::size_t i = is_surface() ? 1 : 0; i < matrix.shape[0]; ++i) {
+      result.emplace_back(terms_, matrix.terms[i * matrix.shape[1] + j]);
+    }
+    return result;
+  }
+  Numbers row(std::size_t i) {
+    Numbers result;
+    const Value& matrix = fields_[2];
+    for (std::size_t j = 1; j < matrix.shape[1]; ++j) {
+      result.emplace_back(terms_, matrix.terms[i * matrix.shape[1] + j]);
+    }
+    return result;
+  }
+
+  Grid grid(std::size_t axis) {
+    return {axis == 0 ? column(0) : row(0),
+            static_cast<Smoothness>(position(fields_[layout_.smoothness], 6, "smoothness")),
+            static_cast<Extrapolation>(position(fields_[layout_.smoothness + 1], 4, "mode"))};
+  }
+
+  Piece locate(const Grid& grid, TermId u, TermId is_used = Terms::yes) {
+    std::span<const Number> knots = grid.knots;
+    if (knots.size() == 1) return {terms_.integer(0)};
+    const TermId first = term(knots.front()), last = term(knots.back());
+    const TermId within = terms_.both(reaches(u, first), reaches(last, u));
+    if (grid.extrapolation == Extrapolation::none) {
+      host_.require(terms_.either(terms_.invert(is_used), within),
+                    "a table is used outside its range");
+    }
+    const bool repeats = grid.extrapolation == Extrapolation::periodic;
+    if (repeats) {
+      const Number period = knots.back() - knots.front(), x(terms_, u);
+      const Number turns(terms_, terms_.call(Builtin::floor, term((x - knots.front()) / period)));
+      const TermId wrapped = term(x - turns * period);
+      u = is_of_time() ? wrapped : terms_.choose(within, u, wrapped);
+      // Rounding must not lead out of the period, but a characteristic includes its last point.
+      knots = knots.subspan(1, knots.size() - (is_of_time() ? 2 : 1));
+    }
+    const TermId index =
+        terms_.apply(Kind::add, host_.lookup.count(knots, u), terms_.integer(repeats ? 1 : 0));
+    return {index, Number(terms_, u) - host_.lookup.pick(grid.origins(), index)};
+  }
+
+  Number evaluate(const Polynomials& polynomials, TermId index, const Number& offset) {
+    Number sum;
+    for (auto power = polynomials.rbegin(); power != polynomials.rend(); ++power) {
+      sum = sum * offset + host_.lookup.pick(*power, index);
+    }
+    return sum;
+  }
+
+  Number curve(const Grid& grid, const Numbers& values, TermId u, TermId is_used = Terms::yes) {
+    const Piece piece = locate(grid, u, is_used);
+    return watched(evaluate(fit_curve(grid, values), piece.index, piece.offset), grid, piece);
+  }
+
+  Number surface(const Grid& first, TermId u, TermId v) {
+    if (first.is_cubic() && first.smoothness != Smoothness::akima) {
+      terms_.fail(
+          "a two-dimensional table cannot have this smoothness; use LinearSegments, "
+          "ConstantSegments or ContinuousDerivative");
+    }
+    const Grid second = grid(1);
+    std::vector<Numbers> values;
+    for (std::size_t i = 1; i <= first.knots.size(); ++i) values.push_back(row(i));
+    const Piece down = locate(first, u), across = locate(second, v);
+    const TermId stride = terms_.integer(static_cast<double>(second.knots.size() + 1));
+    const TermId index =
+        terms_.apply(Kind::add, terms_.apply(Kind::multiply, down.index, stride), across.index);
+    const auto polynomials = fit_surface(first, second, values);
+    Number sum;
+    for (auto power = polynomials.rbegin(); power != polynomials.rend(); ++power) {
+      sum = sum * down.offset + evaluate(*power, index, across.offset);
+    }
+    return watched(watched(sum, first, down), second, across);
+  }
+
+  // Steps end where a relation changes, and a long table has none. So it gets one that changes at
+  // every knot, and chooses between two spellings of the same value.
+  Number watched(const Number& value, const Grid& grid, const Piece& piece) {
+    const std::size_t n = grid.knots.size();
+    if (!terms_.quiet || n <= Lookup::longest_chain) return value;
+    Polynomials arches;
+    arches.fill(Numbers(n + 1));
+    for (std::size_t k = 0; k <= n; ++k) {
+      const double side = k % 2 == 0 ? 1 : -1;
+      arches[1][k] = k == 0 ? -side : side;
+      if (k > 0 && k < n) arches[2][k] = -side / (grid.knots[k] - grid.knots[k - 1]);
+    }
+    return if_less(evaluate(arches, piece.index, piece.offset), 0, value, value * 2 / 2);
+  }
+
   const TableHost& host_;
   Terms& terms_;
+  const TableLayout& layout_;
   std::span<const Value> fields_;
-  bool of_time_;
-  bool constant_ = false;
-  std::size_t rows_ = 0;
-  std::size_t column_ = 0;
 };
 
 }  // namespace
@@ -143,28 +244,30 @@ class Table {
 std::optional<Value> call_table(const TableHost& host, std::string_view function,
                                 const Class& owner, std::span<const Value> inputs) {
   Terms& terms = host.terms;
-  const bool of_time = function.starts_with(time_prefix);
-  if (!of_time && !function.starts_with(plain_prefix)) return std::nullopt;
-  function.remove_prefix((of_time ? time_prefix : plain_prefix).size());
+  const auto* layout = std::ranges::find_if(
+      table_layouts, [&](const TableLayout& each) { return function.starts_with(each.prefix); });
+  if (layout == table_layouts.end()) return std::nullopt;
+  function.remove_prefix(layout->prefix.size());
   if (function == "init2" || function == "init3") {
-    Table(host, inputs, of_time).check();
-    return Value::of(terms.record(owner, {inputs.begin(), inputs.end()}));
+    Value matrix = LibraryTable(host, *layout, inputs).matrix();
+    std::vector<Value> fields(inputs.begin(), inputs.end());
+    fields[2] = std::move(matrix);
+    LibraryTable(host, *layout, fields).check();
+    return Value::of(terms.record(owner, std::move(fields)));
   }
-  if (inputs.empty() || inputs[0].rank() > 0 ||
+  if (inputs.empty() || std::ranges::any_of(inputs, &Value::rank) ||
       terms[inputs[0].terms[0]].form != Term::Form::record) {
     return std::nullopt;
   }
-  Table table(host, terms.fields(inputs[0].terms[0]), of_time);
-  if (function == "minimumTime" || function == "minimumAbscissa") return Value::of(table.x(0));
-  if (function == "maximumTime" || function == "maximumAbscissa") return Value::of(table.last_x());
+  LibraryTable table(host, *layout, terms.fields(inputs[0].terms[0]));
+  if (function.starts_with("minimum")) return table.limit(false);
+  if (function.starts_with("maximum")) return table.limit(true);
   // The value's own relations make the events.
   if (function == "nextTimeEvent") {
     return Value::of(terms.literal(std::numeric_limits<double>::max()));
   }
-  if (function == "getValue" && inputs.size() >= 3 && inputs[2].rank() == 0) {
-    return Value::of(table.value(inputs[1], inputs[2].terms[0]));
-  }
-  return std::nullopt;
+  if (function != "getValue" || inputs.size() < 3) return std::nullopt;
+  return Value::of(table.value(inputs[1], inputs[2]));
 }
 
 }  // namespace saltus::modelica::expansion

@@ -15,6 +15,7 @@ constexpr const char* overview = R"(Examples:
   saltus run ball.mo --set time.stop=3    Simulate a model
   saltus run scenario.py                  Simulate a tokamak from a TORAX configuration
   saltus fit case.toml                    Fit a model to the measurements that the case names
+  saltus inspect ball.mo                  Show a model's structure, and write a starter case
   saltus fit --help                       List a command's options
 
 Exit status: 0 done, 2 bad input, 3 numerical failure, 130 interrupted.)";
@@ -39,7 +40,7 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, const std::string& na
   command.group("Commands")->footer("Examples:\n" + examples)->allow_extras();
   command
       .add_option("CASE", arguments.file,
-                  "A TOML case, a .mo model, or a plasma scenario (.py, .json, .toml)")
+                  "A TOML case, a .mo model, a library's Package.Model, or a plasma scenario")
       ->type_name("")
       ->required();
   command.add_option("--out", arguments.out, "Folder for the results (default: saltus-out)")
@@ -80,6 +81,12 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_command(app, arguments, "check", "Check the derivatives and the error from the time steps",
               "  saltus check case.toml\n"
               "  saltus check case.toml --set time.rtol=1e-6");
+  CLI::App& inspect = add_command(
+      app, arguments, "inspect", "Show parameters, states, loops and events; write a starter case",
+      "  saltus inspect ball.mo\n"
+      "  saltus inspect Modelica.Thermal.HeatTransfer.Examples.Motor --json");
+  inspect.get_option("--out")->description("Folder for the starter case (default: this one)");
+  inspect.get_option("--json")->description("Print everything, as JSON");
 }
 
 [[noreturn]] void fail(const std::string& message) { throw InputError({"saltus"}, message); }
@@ -126,6 +133,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
 
   const CLI::App& command = *app.get_subcommands().front();
   arguments.command = command.get_name();
+  if (arguments.command == "inspect" && command.count("--out") == 0) arguments.out = ".";
   for (const std::string& word : command.remaining()) {
     if (word != "--") fail_unexpected(command, word);
   }

@@ -9,6 +9,7 @@
 #include "cli/terminal.hpp"
 #include "report/write.hpp"
 #include "study/commands.hpp"
+#include "study/inspect.hpp"
 
 namespace saltus::cli {
 namespace {
@@ -54,7 +55,15 @@ int conclude(const report::Result& result, const Arguments& arguments) {
   return 0;
 }
 
+int inspect(const Arguments& arguments) {
+  const auto found = study::inspect(arguments.file, arguments.overrides, arguments.out);
+  print(arguments.json ? report::to_json(found) : report::to_text(found));
+  for (const std::string& note : found.notes) tell("note: " + note);
+  return 0;
+}
+
 int execute(const Arguments& arguments) {
+  if (arguments.command == "inspect") return inspect(arguments);
   study::Case study = study::load_case(arguments.file, arguments.overrides,
                                        {.threads = arguments.threads,
                                         .fits = arguments.command == "fit",

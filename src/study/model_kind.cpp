@@ -14,20 +14,14 @@ namespace {
 struct Kind {
   std::string_view name;
   std::string_view extension;
-  /// Null where the case format only reserves the name.
-  LoadedModel (*load)(const Node&, Files&, std::size_t threads);
+  bool runs;  ///< False where the case format only reserves the name.
 };
 
-template <auto Load>
-LoadedModel on_one_thread(const Node& root, Files& files, std::size_t /*threads*/) {
-  return Load(root, files);
-}
-
-constexpr std::array<Kind, 5> kinds{{{"modelica", ".mo", on_one_thread<load_modelica>},
-                                     {"fmu", ".fmu", nullptr},
-                                     {"coupled", ".ssp", nullptr},
-                                     {"plasma", "", on_one_thread<load_plasma>},
-                                     {"solid", "", load_solid}}};
+constexpr std::array<Kind, 5> kinds{{{"modelica", ".mo", true},
+                                     {"fmu", ".fmu", false},
+                                     {"coupled", ".ssp", false},
+                                     {"plasma", "", true},
+                                     {"solid", "", true}}};
 
 const Kind* kind_of(const std::filesystem::path& file) {
   const std::string extension = fold(file.extension().string());
@@ -72,6 +66,14 @@ std::optional<std::string> model_file_key(const std::filesystem::path& file) {
   return std::nullopt;
 }
 
+// A file's extension is in lower case, and a class begins with a capital.
+bool is_class_name(const std::filesystem::path& word) {
+  const std::string last = word.extension().string();
+  std::error_code error;
+  return !word.has_parent_path() && last.size() > 1 && last[1] >= 'A' && last[1] <= 'Z' &&
+         fold(last) != ".toml" && !model_file_key(word) && !std::filesystem::exists(word, error);
+}
+
 // --set cannot remove a key, so it replaces the file's choice.
 void choose_steps(const Node*& step, const Node*& adaptive) {
   if (step == nullptr || adaptive == nullptr) return;
@@ -82,7 +84,7 @@ void choose_steps(const Node*& step, const Node*& adaptive) {
   (step->overridden ? adaptive : step) = nullptr;
 }
 
-LoadedModel load_model(const Node& root, Files& files, std::size_t threads) {
+std::string_view kind_of_model(const Node& root) {
   const Node* model = root.find("model");
   if (model == nullptr) {
     root.fail(
@@ -98,16 +100,22 @@ LoadedModel load_model(const Node& root, Files& files, std::size_t threads) {
     for (const Kind& each : kinds) names.emplace_back(each.name);
     kind = &kinds[name->as_choice(names)];
   }
-  if (kind == nullptr && model->find("mesh") != nullptr) return load_solid(root, files, threads);
-  if (kind == nullptr && holds_scenario(*model)) return load_plasma(root, files);
+  if (kind == nullptr && model->find("mesh") != nullptr) return "solid";
+  if (kind == nullptr && holds_scenario(*model)) return "plasma";
   if (kind == nullptr) kind = kinds.data();
-  if (kind->load == nullptr) {
+  if (!kind->runs) {
     blame({name, file})
         .fail(fmt::format("this version of Saltus cannot run models of kind '{}'; it runs "
                           "'modelica', 'plasma' and 'solid' models",
                           kind->name));
   }
-  return kind->load(root, files, threads);
+  return kind->name;
+}
+
+LoadedModel load_model(Node& root, Files& files, std::size_t threads) {
+  const std::string_view kind = kind_of_model(root);
+  if (kind == "solid") return load_solid(root, files, threads);
+  return kind == "plasma" ? load_plasma(root, files) : load_modelica(root, files);
 }
 
 }  // namespace saltus::study

@@ -34,6 +34,12 @@ using Refiner = std::function<Refinement(const std::vector<double>&)>;
 
 using Viewer = std::function<report::SolidView(const report::Result&)>;
 
+struct LoadedModel;
+/// Runs the case's experiments on a model, and gives the traces as far as they get.
+using PilotRun = std::function<std::vector<march::Trace>(std::shared_ptr<const march::Model>)>;
+/// Gives the model with its switches smoothed by a width, its `refine`, and warnings that say so.
+using Smoothing = std::function<LoadedModel(double, const PilotRun&)>;
+
 struct LoadedModel {
   std::shared_ptr<const march::Model> model;
   std::vector<std::string> final_terms;   ///< The outputs that stand for [objective].
@@ -50,6 +56,7 @@ struct LoadedModel {
   std::optional<std::size_t> adjoint_memory;    ///< In place of the usual default.
   Markers markers;
   Viewer view;  ///< Empty if the model has no body to show.
+  Smoothing smooth;  ///< Empty if the model has no equations to smooth.
 };
 
 /// The files that a case names.
@@ -68,17 +75,23 @@ class Files {
 };
 
 /// Reads [model], [objective] and all of [time] but `start` and `stop`, for the case's kind.
-/// Each run may take up to `threads`.
-LoadedModel load_model(const Node& root, Files& files, std::size_t threads);
+/// Each run may take up to `threads`. Removes the parameters whose values become part of the model.
+LoadedModel load_model(Node& root, Files& files, std::size_t threads);
+
+/// Such as "modelica". Throws InputError for a kind that cannot be run.
+std::string_view kind_of_model(const Node& root);
 
 /// The key of [model] that takes a file with this name, which is then a case by itself.
 std::optional<std::string> model_file_key(const std::filesystem::path& file);
+
+/// Whether a word that names no file is meant as a class of a library, such as Package.Model.
+bool is_class_name(const std::filesystem::path& word);
 
 /// Fixed and adaptive steps exclude each other. If both are asked for, nulls the one that --set
 /// replaces, or throws InputError.
 void choose_steps(const Node*& step, const Node*& adaptive);
 
-LoadedModel load_modelica(const Node& root, Files& files);
+LoadedModel load_modelica(Node& root, Files& files);
 LoadedModel load_plasma(const Node& root, Files& files);
 LoadedModel load_solid(const Node& root, Files& files, std::size_t threads);
 

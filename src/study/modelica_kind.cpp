@@ -3,11 +3,10 @@
 
 #include <algorithm>
 
-#include "base/text_file.hpp"
-#include "base/words.hpp"
-#include "modelica/library/flatten.hpp"
-#include "saltus/modelica/load.hpp"
-#include "study/model_kind.hpp"
+#include "modelica/lower.hpp"
+#include "modelica/smoothing.hpp"
+#include "study/modelica_source.hpp"
+#include "study/smoothing.hpp"
 
 namespace saltus::study {
 namespace {
@@ -55,11 +54,10 @@ std::vector<report::Setting> settings_of(const ode::Options& time) {
   return settings;
 }
 
-Refinement refine(const std::string& text, modelica::Options options, const std::string& file) {
+Refinement refine(ode::System system, ode::Options time) {
   constexpr double loosest_reference = 1e-8;
   constexpr double tightest = 1e-13;
   Refinement refinement;
-  ode::Options& time = options.time;
   if (time.step) {
     *time.step /= 2;
     refinement.description = fmt::format("step {:g}", *time.step);
@@ -74,52 +72,53 @@ Refinement refine(const std::string& text, modelica::Options options, const std:
     refinement.description = fmt::format("rtol {:g}", rtol);
   }
   time.max_steps = std::max({time.max_steps, 2 * time.max_steps, ode::Options{}.max_steps});
-  refinement.model = modelica::load_text(text, options, file);
+  refinement.model = ode::make_model(std::move(system), time);
   return refinement;
 }
 
-std::vector<modelica::ChangedParameter> changed_parameters(const Node& root) {
-  std::vector<const Node*> owners = {&root};
-  if (const Node* data = root.find("data"); data != nullptr && data->kind == Node::Kind::list) {
-    for (const Node& experiment : data->children) owners.push_back(&experiment);
-  } else if (data != nullptr) {
-    owners.push_back(data);
-  }
-  std::vector<modelica::ChangedParameter> changed;
-  for (const Node* owner : owners) {
-    const Node* table = owner->is_table() ? owner->find("parameters") : nullptr;
-    if (table == nullptr) continue;
-    for (const Node& entry : table->entries()) changed.push_back({entry.key, entry.where});
-  }
-  return changed;
+LoadedModel load_smoothed(const ModelicaSource& source, double width, const PilotRun& run) {
+  const ode::Options time = source.options.time;
+  modelica::Dealings dealings;
+  const auto smoothed = std::make_shared<const modelica::Smoothed>(
+      modelica::smooth(source.read(dealings), width, [&](ode::System system) {
+        return run(ode::make_model(std::move(system), time));
+      }));
+  LoadedModel loaded{.model = ode::make_model(smoothed->system, time)};
+  loaded.refine = [smoothed, time](const std::vector<double>& /*times*/) {
+    return refine(smoothed->system, time);
+  };
+  loaded.warnings = describe_smoothing(width, smoothed->count, smoothed->exact);
+  return loaded;
 }
 
-std::vector<std::filesystem::path> read_libraries(const Node& model, const Files& files) {
-  std::vector<std::filesystem::path> paths;
-  const Node* libraries = model.find("libraries");
-  if (libraries == nullptr) return paths;
-  if (libraries->kind != Node::Kind::list) libraries->fail_type("a list such as [\"FOLDER\"]");
-  for (const Node& library : libraries->children) {
-    paths.push_back(files.folder() / library.as_text());
-    if (std::error_code error; !std::filesystem::exists(paths.back(), error)) {
-      library.fail(fmt::format("there is no library '{}'; paths start from the folder of the case",
-                               paths.back().string()));
+// Takes the entries that are now part of the model out of the case, and lists them as settings.
+void remove_built_in(Node& owner, const std::unordered_set<std::string>& names,
+                     LoadedModel& loaded) {
+  const std::vector<march::Parameter>& left = loaded.model->signature().parameters;
+  const auto is_spent = [&](const Node& entry) {
+    if (!names.contains(entry.key)) return false;
+    const std::string key = "parameters." + entry.key;
+    if (std::ranges::find(loaded.settings, key, &report::Setting::key) == loaded.settings.end()) {
+      loaded.settings.push_back({key, entry.number});
+      if (entry.kind == Node::Kind::text) loaded.settings.back().value = entry.text;
+    }
+    const std::string stem = entry.key.substr(0, entry.key.size() - 2);
+    return !entry.key.ends_with("[*]") || std::ranges::none_of(left, [&](const auto& parameter) {
+      return parameter.name.starts_with(stem);
+    });
+  };
+  for (Node& child : owner.children) {
+    if (child.key == "parameters") {
+      std::erase_if(child.children, is_spent);
+    } else if (child.key == "data" || owner.kind == Node::Kind::list) {
+      remove_built_in(child, names, loaded);
     }
   }
-  return paths;
 }
 
 }  // namespace
 
-LoadedModel load_modelica(const Node& root, Files& files) {
-  const Node& model = *root.find("model");
-  model.allow({"kind", "file", "name", "libraries"});
-  const Node* name = model.find("name");
-  std::string file;
-  if (name == nullptr || model.find("file") != nullptr) {
-    file = files.find(model.require("file", "\"model.mo\"")).string();
-  }
-
+LoadedModel load_modelica(Node& root, Files& files) {
   LoadedModel loaded;
   modelica::Options options;
   if (const Node* time = root.find("time")) options.time = read_time(*time);
@@ -132,46 +131,25 @@ LoadedModel load_modelica(const Node& root, Files& files) {
     }
   }
 
-  options.changed = changed_parameters(root);
-
-  // A flat file needs no OpenModelica, so that is asked only where reading fails for want of it.
-  const modelica::Hierarchy hierarchy{name != nullptr ? name->as_text() : "", file,
-                                      read_libraries(model, files)};
-  std::string text;
-  Location where = name != nullptr ? name->where : model.where;
-  std::string cause;
-  if (!file.empty()) {
-    text = read_text_file(file);
-    try {
-      loaded.model = modelica::load_text(text, options, file);
-    } catch (const InputError& error) {
-      if (hierarchy.libraries.empty() && !modelica::is_hierarchical(text)) throw;
-      where = error.where();
-      cause = error.message().substr(0, error.message().find(';')) + ", and ";
-    }
-  }
-  if (loaded.model == nullptr) {
-    try {
-      file = modelica::flatten(hierarchy).string();
-    } catch (const InputError& error) {
-      if (!error.where().file.empty()) throw;
-      throw InputError(where, cause + error.message());
-    }
-    text = read_text_file(file);
-    loaded.model = modelica::load_text(text, options, file);
-  } else if (const std::string& found = loaded.model->signature().name;
-             name != nullptr && name->as_text() != found &&
-             !name->text.ends_with(fmt::format(".{}", found))) {
-    name->fail(fmt::format("{} holds the model {}, not {}; correct or remove 'name'", file,
-                           quote(found), quote(name->text)));
-  }
-  const march::Signature& signature = loaded.model->signature();
-  if (!signature.timeless) {
+  modelica::Dealings dealings;
+  const auto source = std::make_shared<const ModelicaSource>(
+      open_modelica(root, files, options, [&](const ModelicaSource& each) {
+        ode::System system = modelica::lower(each.read(dealings));
+        loaded.model = ode::make_model(std::move(system), options.time);
+        return loaded.model->signature().name;
+      }));
+  loaded.files = dealings.files;
+  loaded.smooth = [source](double width, const PilotRun& run) {
+    return load_smoothed(*source, width, run);
+  };
+  if (!loaded.model->signature().timeless) {
     loaded.settings = settings_of(options.time);
-    loaded.refine = [text = std::move(text), options, file](const std::vector<double>& /*times*/) {
-      return refine(text, options, file);
+    loaded.refine = [source](const std::vector<double>& /*times*/) {
+      modelica::Dealings again;
+      return refine(modelica::lower(source->read(again)), source->options.time);
     };
   }
+  remove_built_in(root, dealings.built_in, loaded);
   return loaded;
 }
 

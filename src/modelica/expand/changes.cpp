@@ -63,7 +63,7 @@ Restriction Expander::restriction(const Scalar& scalar) {
   if (base_ && !final_names_ && !scalar.used) {
     return {"is used nowhere, as happens when flattening has put its value in its place"};
   }
-  return {{}, Restriction::Leeway::free};
+  return {{}, Restriction::Leeway::free, scalar.settled != no_term};
 }
 
 // Flattening may have put the wanted value in place already.
@@ -82,7 +82,7 @@ void Expander::review_change(Scalar& scalar) {
   }
   if (scalar.change == nullptr) return;
   const TermId given = given_value(scalar);
-  const auto [reason, leeway] = restriction(scalar);
+  const auto [reason, leeway, is_folded] = restriction(scalar);
   if (leeway == Restriction::Leeway::free) {
     // Only here are the names of an enumeration known.
     if (given == no_term || !scalar.change->text) return;

@@ -27,6 +27,7 @@ struct Restriction {
   enum class Leeway : std::uint8_t { none, unknown, set, free };
   std::string reason;  ///< Why it cannot be free, such as "is final".
   Leeway leeway = Leeway::none;
+  bool is_folded = false;  ///< It has become final only because the case leaves it alone.
 };
 
 /// The expansion's dealings with what lies outside the model's file.

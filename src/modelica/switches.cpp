@@ -147,6 +147,7 @@ void Switches::finish() {
     system_.relations.push_back({relation.origin.text, relation.origin.where, relation.symbol,
                                  draft_.read(Frame::flow, relation.left),
                                  draft_.read(Frame::flow, relation.right), relation.strict});
+    system_.relations.back().in_loop = relation.lags;
     if (relation.lags) system_.relations.back().start = draft_.read(Frame::start, relation.truth);
     if (draft_.was_read(Frame::before, relation.truth)) {
       system_.held.push_back({{},

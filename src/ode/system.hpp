@@ -65,6 +65,7 @@ struct System {
     enum class Role { event, kink, pole } role = Role::event;
     /// The truth under which the sides are first evaluated. Over parameters, inputs and time.
     expr::Expr start;
+    bool in_loop = false;  ///< Its sides depend on its own truth through an algebraic loop.
   };
 
   /// Tested once the start or an event has settled, and after each step if it can change in one.
@@ -93,6 +94,9 @@ struct System {
     Location where;
     expr::Expr solved;
     std::vector<Residual> residuals;
+    std::vector<std::string> unknowns;  ///< Empty for one equation that a formula solves.
+    std::size_t iterated = 0;
+    bool linear = true;
   };
 
   /// Where a loop begins its search. It takes the value of the solution after each step, so the

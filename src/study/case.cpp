@@ -13,6 +13,7 @@
 #include "study/experiments.hpp"
 #include "study/parameters.hpp"
 #include "study/scenario.hpp"
+#include "study/smoothing.hpp"
 #include "study/stopwatch.hpp"
 #include "study/toml.hpp"
 
@@ -35,7 +36,7 @@ Node read_tree(const std::filesystem::path& file) {
                      "this is a mesh, not a case; give a TOML case that names it as 'mesh' under "
                      "[model], with its clamps and parameters");
   }
-  const std::optional<std::string> key = model_file_key(file);
+  const std::optional<std::string> key = is_class_name(file) ? "name" : model_file_key(file);
   if (!key) {
     Node root = parse_toml(read_text_file(file), file.string());
     const bool is_scenario = root.find("model") == nullptr &&
@@ -45,7 +46,7 @@ Node read_tree(const std::filesystem::path& file) {
   }
   const Location where{file.string()};
   std::error_code error;
-  if (!std::filesystem::exists(file, error)) {
+  if (key != "name" && !std::filesystem::exists(file, error)) {
     throw InputError(where, "there is no such file; check the name and the folder");
   }
   const Node name{.kind = Node::Kind::text,
@@ -59,7 +60,7 @@ Node read_tree(const std::filesystem::path& file) {
 
 void read_fit(const Node& table, Case& study) {
   table.allow({"method", "loss", "loss_scale", "starts", "seed", "max_iterations", "profile",
-               "confidence", "absolute_sigma"});
+               "confidence", "absolute_sigma", "smoothing"});
   fit::Options& options = study.fit;
   for (const Node& node : table.entries()) {
     if (node.key == "method") {
@@ -83,7 +84,7 @@ void read_fit(const Node& table, Case& study) {
     } else if (node.key == "confidence") {
       options.confidence = node.as_positive();
       if (options.confidence >= 1) node.fail_type("a fraction below 1, such as 0.95");
-    } else {
+    } else if (node.key == "absolute_sigma") {
       options.absolute_sigma = node.as_boolean();
     }
     node.locate([&] { options.validate(); });
@@ -125,18 +126,6 @@ std::size_t threads_per_run(const Node& root, const Workload& workload) {
   return std::max<std::size_t>(threads / (workload.starts > 0 ? workload.starts : in_case), 1);
 }
 
-void add_outputs(const std::vector<DerivedOutput>& outputs, LoadedModel& loaded) {
-  loaded.model = with_derived_outputs(loaded.model, outputs);
-  if (!loaded.refine) return;
-  loaded.refine = [refine = loaded.refine, outputs](const std::vector<double>& times) {
-    Refinement refinement = refine(times);
-    for (auto* model : {&refinement.model, &refinement.held}) {
-      if (*model) *model = with_derived_outputs(*model, outputs);
-    }
-    return refinement;
-  };
-}
-
 // The measured outputs that the model still lacks: its profiles at given places.
 std::vector<std::string> probes_of(const march::Problem& problem,
                                    const std::vector<DerivedOutput>& changes) {
@@ -161,9 +150,19 @@ bool Case::has_objective() const {
   });
 }
 
-Case load_case(const std::filesystem::path& file, const std::vector<std::string>& overrides,
-               const Workload& workload) {
-  const Stopwatch stopwatch;
+void adapt_models(const Adapter& adapt, LoadedModel& loaded) {
+  loaded.model = adapt(loaded.model);
+  if (!loaded.refine) return;
+  loaded.refine = [refine = loaded.refine, adapt](const std::vector<double>& times) {
+    Refinement refinement = refine(times);
+    for (auto* model : {&refinement.model, &refinement.held}) {
+      if (*model) *model = adapt(*model);
+    }
+    return refinement;
+  };
+}
+
+Node read_case(const std::filesystem::path& file, const std::vector<std::string>& overrides) {
   Node root = read_tree(file);
   join_parameter_names(root);
   for (const std::string& assignment : overrides) apply_override(root, assignment);
@@ -175,6 +174,13 @@ Case load_case(const std::filesystem::path& file, const std::vector<std::string>
         "this case has format {}, but this version of Saltus reads format {}; use a newer Saltus",
         format->number, newest_format));
   }
+  return root;
+}
+
+Case load_case(const std::filesystem::path& file, const std::vector<std::string>& overrides,
+               const Workload& workload) {
+  const Stopwatch stopwatch;
+  Node root = read_case(file, overrides);
   const auto check_keys = [&] {
     root.allow({"format", "model", "time", "parameters", "data", "inputs", "objective", "fit",
                 "output", "gradient"});
@@ -202,7 +208,10 @@ Case load_case(const std::filesystem::path& file, const std::vector<std::string>
   if (const std::vector<std::string> probes = probes_of(study.problem, changes); !probes.empty()) {
     loaded = loaded.with_probes(probes, root.find("data")->where);
   }
-  add_outputs(changes, loaded);
+  study.adapt = [changes](std::shared_ptr<const march::Model> model) {
+    return with_derived_outputs(std::move(model), changes);
+  };
+  adapt_models(study.adapt, loaded);
   study.problem.model = loaded.model;
   study.problem.adjoint_memory = loaded.adjoint_memory.value_or(study.problem.adjoint_memory);
   study.markers = std::move(loaded.markers);
@@ -220,6 +229,7 @@ Case load_case(const std::filesystem::path& file, const std::vector<std::string>
   study.fit.threads = thread_count(workload.threads) / loaded.threads;
   study.sources = files.found();
   study.sources.insert(study.sources.end(), loaded.files.begin(), loaded.files.end());
+  read_smoothing(root, loaded.smooth, study);
   study.load_seconds = std::max(0.0, stopwatch.seconds() - loaded.model->compile_seconds());
   return study;
 }

@@ -12,10 +12,19 @@
 
 namespace saltus::study {
 
+struct Steering;
+
+using Adapter =
+    std::function<std::shared_ptr<const march::Model>(std::shared_ptr<const march::Model>)>;
+
 struct Case {
   std::filesystem::path file;
   march::Problem problem;
+  /// Makes `problem.model` out of the model as it was loaded, or out of a variant of that.
+  Adapter adapt;
+  std::shared_ptr<const Steering> steering;  ///< The controls and constraints; null without any.
   fit::Options fit;
+  std::size_t segments = 1;  ///< Of multiple shooting, in each experiment.
   std::optional<double> trace_interval;
   std::vector<report::Setting> settings;  ///< Those of the time steps.
   std::vector<std::string> overrides;
@@ -27,6 +36,8 @@ struct Case {
   std::optional<std::filesystem::path> stitch;  ///< Likewise.
   Markers markers;
   Viewer view;
+  Smoothing smooth;
+  std::vector<double> widths;  ///< Of the smoothed models that a fit passes through first.
   double load_seconds = 0;  ///< Without generating code.
 
   /// Whether there are measurements or an [objective].
@@ -39,6 +50,12 @@ struct Workload {
   bool fits = false;        ///< Then the starts get threads first, and their runs what is left.
   std::size_t starts = 0;   ///< 0 leaves it to the case.
 };
+
+/// The keys of a case, with the overrides. Throws InputError.
+Node read_case(const std::filesystem::path& file, const std::vector<std::string>& overrides);
+
+/// Passes the model, and those of its refinements, through `adapt`.
+void adapt_models(const Adapter& adapt, LoadedModel& loaded);
 
 /// Reads a TOML case or a bare model. Each override is a "KEY=VALUE". Throws InputError.
 Case load_case(const std::filesystem::path& file, const std::vector<std::string>& overrides = {},

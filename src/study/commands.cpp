@@ -8,6 +8,7 @@
 #include "march/tangent_cost.hpp"
 #include "study/check.hpp"
 #include "study/sample.hpp"
+#include "study/smoothing.hpp"
 #include "study/stopwatch.hpp"
 
 namespace saltus::study {
@@ -152,6 +153,14 @@ report::Result grad(const Case& study, Derivative mode, const Control& control) 
 }
 
 report::Result fit(const Case& study, const Control& control) {
+  if (!study.widths.empty()) {
+    const Stopwatch stopwatch;
+    const Case last = fit_smoothed(study, control);
+    const double seconds = stopwatch.seconds();
+    report::Result result = fit(last, control);
+    result.seconds.solve += seconds;
+    return result;
+  }
   return perform("fit", study, [&](report::Result& result) {
     require_free(study);
     require_objective(study);

@@ -68,7 +68,7 @@ std::string section(const std::string& title, std::vector<Column> columns, std::
 }
 
 std::string shown(std::optional<double> value) {
-  return value && std::isfinite(*value) ? number(*value) : "";
+  return value && std::isfinite(*value) ? report::number(*value) : "";
 }
 
 std::string place_of(Location where) {

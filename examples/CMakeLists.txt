@@ -10,6 +10,8 @@ foreach(folder IN LISTS folders)
   else()
     add_test(NAME examples.${name} COMMAND Python3::Interpreter -B
       "${PROJECT_SOURCE_DIR}/tests/examples/sample_commands.py" $<TARGET_FILE:saltus_cli> "${folder}")
+    set_tests_properties(examples.${name} PROPERTIES SKIP_RETURN_CODE 77
+      ENVIRONMENT "XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache")
   endif()
 endforeach()
 

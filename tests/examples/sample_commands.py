@@ -8,14 +8,25 @@ import sys
 import tempfile
 from pathlib import Path
 
+SKIPPED = 77
+
 saltus, folder = sys.argv[1], Path(sys.argv[2])
 text = "".join(case.read_text() for case in sorted(folder.glob("*.toml")))
 commands = re.findall(r"^# \$ saltus (.*)$", text, re.MULTILINE)
+truths = re.findall(r"^# Made with (\S+) = (\S+)$", text, re.MULTILINE)
 assert commands, f"{folder} has no sample command"
 for command in commands:
     print("saltus", command, flush=True)
     with tempfile.TemporaryDirectory() as out:
         words = [saltus, *shlex.split(command), "--strict", "--out", out]
-        subprocess.run(words, cwd=folder, check=True)
-        assert json.loads(Path(out, "result.json").read_text())["status"] == "ok"
+        done = subprocess.run(words, cwd=folder, stderr=subprocess.PIPE, text=True, check=False)
+        print(done.stderr, end="")
+        if re.search("(omc, which|library 'Modelica') was not found", done.stderr):
+            sys.exit(SKIPPED)
+        done.check_returncode()
+        result = json.loads(Path(out, "result.json").read_text())
+        assert result["status"] == "ok"
+        for name, value in truths if command.startswith("fit") else []:
+            error = abs(result["parameters"][name] - float(value))
+            assert error < min(3 * result["std_error"][name], 0.03 * abs(float(value))), name
         assert "<svg" in Path(out, "report.html").read_text()

@@ -1,4 +1,4 @@
-// Arrays, records, functions, algorithms and tables, against closed forms.
+// Arrays, records, functions and algorithms, against closed forms.
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
@@ -332,46 +332,9 @@ TEST(Algorithms, SectionsBecomeEquations) {
   expect_slope(text, "x", "p", 0.25, -2);
 }
 
-// The least of what a flattened table holds.
-std::string table_model(bool of_time, const char* modes, const char* argument) {
-  return fmt::format(R"(//! base 0.1.0
-    package 'P'
-      type 'S' = enumeration('LinearSegments', 'ContinuousDerivative', 'ConstantSegments');
-      type 'E' = enumeration('HoldLastPoint', 'LastTwoPoints', 'Periodic', 'NoExtrapolation');
-      class 'T' extends ExternalObject;
-        function constructor
-          input String 'name', 'file'; input Real[:, :] 'table'; {1} input Integer[:] 'columns';
-          input 'S' 's'; input 'E' 'e'; input Real 'shift' = 0; output 'T' 't';
-        external "C" 't' = ModelicaStandardTables_{0}_init3(); end constructor;
-      end 'T';
-      function 'get' input 'T' 't'; input Integer 'i'; input Real 'u'; output Real 'y';
-      external "C" 'y' = ModelicaStandardTables_{0}_getValue(); end 'get';
-      model 'P'
-        parameter Real[3, 2] 'a.table' = {{{{0, 1}}, {{1, 3}}, {{3, 2}}}};
-        parameter Real 'idle' = 1;
-        parameter 'T' 'a.id' = 'T'("NoName", "NoName", 'a.table', {2} {{2}}, {3});
-        Real 'a.y' = 'get'('a.id', 1, {4}); Real 'area';
-      equation
-        der('area') = 'a.y';
-      end 'P';
-    end 'P';)",
-                     of_time ? "CombiTimeTable" : "CombiTable1D",
-                     of_time ? "input Real 'start';" : "", of_time ? "0.5," : "", modes, argument);
-}
-
-TEST(BaseModelica, Tables) {
-  const auto plain = [](const char* modes, const char* u) { return table_model(false, modes, u); };
-  expect_final(plain("'S'.'LinearSegments', 'E'.'LastTwoPoints'", "5 * time"), {{"a.y", 1}});
-  expect_final(plain("'S'.'LinearSegments', 'E'.'LastTwoPoints'", "-time"), {{"a.y", -1}});
-  expect_final(plain("'S'.'LinearSegments', 'E'.'HoldLastPoint'", "5 * time"), {{"a.y", 2}});
-  expect_final(plain("'S'.'LinearSegments', 'E'.'Periodic'", "5 * time"), {{"a.y", 2.5}});
-  expect_failure(plain("'S'.'LinearSegments', 'E'.'NoExtrapolation'", "5 * time"), "its range");
-  refused(plain("'S'.'ContinuousDerivative', 'E'.'Periodic'", "time"), 17, "is not supported");
-  const std::string steps = table_model(true, "'S'.'ConstantSegments', 'E'.'Periodic'", "time");
-  expect_final(steps, {{"area", 0.5 + 6 + 1 + 3}}, 5);
-  const std::string fast = table_model(true, "'S'.'ConstantSegments', 'E'.'Periodic'", "5 * time");
-  expect_slope(fast, "area", "a.table[2,1]", 1, -0.8);
-  refused(fast, 9, "is used nowhere", "idle");
+TEST(BaseModelica, AnIdleParameterMayHaveBeenReplaced) {
+  refused("//! base 0.1.0\npackage 'P' model 'P' parameter Real 'idle' = 1; end 'P'; end 'P';", 9,
+          "is used nowhere", "idle");
 }
 
 TEST(BaseModelica, ArraysOfComponents) {

@@ -25,6 +25,7 @@ std::optional<Value> call_on_strings(const TableHost& host, const Class& functio
   const auto number = [&](std::size_t n) {
     return Value::of(terms.literal(static_cast<double>(n), result));
   };
+  if (is("ModelicaInternal_fullPathName", 1)) return inputs[0];  // The table looks for its file.
   if (is("ModelicaStrings_length", 1)) return number(text(0).size());
   if (is("ModelicaStrings_skipWhiteSpace", 2)) {
     const std::string whole = text(0);

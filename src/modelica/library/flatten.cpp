@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdint>
 
 #include "base/text_file.hpp"
@@ -34,6 +35,28 @@ std::uint64_t digest(std::string_view text) {
   return state;
 }
 
+// "modelica://Library.Package/Resources/a.txt" stands for a file in that package's folder.
+std::string resolve_addresses(std::string_view text, const Sources& sources) {
+  constexpr std::string_view scheme = "\"modelica://";
+  std::string result;
+  for (std::size_t at = 0; (at = text.find(scheme)) != text.npos;) {
+    result += text.substr(0, at);
+    text.remove_prefix(at + scheme.size());
+    std::string package(text.substr(0, text.find_first_of("/\"")));
+    const std::size_t head = std::min(package.find('.'), package.size());
+    const auto library = std::ranges::find(sources.files, package.substr(0, head), library_name);
+    if (library == sources.files.end()) {
+      result += scheme;
+      continue;
+    }
+    text.remove_prefix(package.size());
+    std::ranges::replace(package, '.', '/');
+    result += as_string(library->parent_path().string() + package.substr(head));
+    result.pop_back();
+  }
+  return result.append(text);
+}
+
 class Flattener {
  public:
   explicit Flattener(const Hierarchy& model)
@@ -62,7 +85,7 @@ class Flattener {
     if (forms.base.find(" isRoot(") != std::string::npos) {
       forms = run_script(compiler_, cache, script("all"), name());
     }
-    std::string text = variant.restore(forms.base) + list_finals(forms.ordinary);
+    std::string text = resolve_addresses(variant.restore(forms.base), sources_) + list_finals(forms.ordinary);
     publish(file, text);
     return {name(), file, std::move(text)};
   }

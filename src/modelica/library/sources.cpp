@@ -68,7 +68,7 @@ bool is_file(const fs::path& path) {
   return fs::is_regular_file(path, error);
 }
 
-// By name. A library is NAME.mo or NAME/package.mo, where a version may follow NAME after a space.
+// Libraries by name. The first of a name wins.
 class Catalogue {
  public:
   void add(const fs::path& given) {
@@ -95,8 +95,8 @@ class Catalogue {
     const bool single = path.extension() == ".mo" && is_file(path);
     if (single && path.filename() == "package.mo") return add_library(path.parent_path());
     if (!single && !is_file(path / "package.mo")) return false;
-    const std::string name = (single ? path.stem() : path.filename()).string();
-    files_.emplace(name.substr(0, name.find(' ')), single ? path : path / "package.mo");
+    const fs::path file = single ? path : path / "package.mo";
+    files_.emplace(library_name(file), file);
     return true;
   }
 
@@ -169,6 +169,12 @@ bool is_hierarchical(const std::string& text) {
   return found || models > 1;
 }
 
+std::string library_name(const fs::path& file) {
+  const std::string name =
+      (file.filename() == "package.mo" ? file.parent_path().filename() : file.stem()).string();
+  return name.substr(0, name.find(' '));
+}
+
 std::string stamp(const fs::path& file) {
   std::error_code error;
   return fmt::format("{} {} {}\n", file.string(), fs::file_size(file, error),
@@ -188,9 +194,6 @@ std::vector<fs::path> search_path(const char* variable) {
 
 Sources find_sources(const Hierarchy& model) {
   Catalogue catalogue;
-  for (const fs::path& place : model.libraries) catalogue.add(place);
-  for (const fs::path& place : search_path("MODELICAPATH")) catalogue.add(place);
-
   Sources sources{model.name};
   std::set<std::string> seen;
   std::vector<std::string> wanted;
@@ -216,12 +219,11 @@ Sources find_sources(const Hierarchy& model) {
       while (top != top.root_path() && is_file(top.parent_path() / "package.mo")) {
         top = top.parent_path();
       }
-      catalogue = {};
       if (is_file(top / "package.mo")) catalogue.add(top);
-      for (const fs::path& place : model.libraries) catalogue.add(place);
-      for (const fs::path& place : search_path("MODELICAPATH")) catalogue.add(place);
     }
   }
+  for (const fs::path& place : model.libraries) catalogue.add(place);
+  for (const fs::path& place : search_path("MODELICAPATH")) catalogue.add(place);
   require_name(sources.name);
   const std::string head = sources.name.substr(0, sources.name.find('.'));
   const bool in_file = !sources.files.empty();

@@ -18,6 +18,9 @@ struct Sources {
 /// Throws InputError.
 Sources find_sources(const Hierarchy& model);
 
+/// Of NAME.mo or NAME/package.mo, where a space and a version may follow NAME.
+std::string library_name(const std::filesystem::path& file);
+
 /// A file's path, size and time of change.
 std::string stamp(const std::filesystem::path& file);
 

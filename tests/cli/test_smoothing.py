@@ -20,7 +20,7 @@ MODELS = {
     ),
     "root": ("", "der(x) = if time > p then 1.5 * sqrt(time - p) else 0", 1),
     "far limit": ("", "der(x) = min(p * time, 1e60) + min(time, 1e9)", 4),
-    "at rest": ("Real u = max(0, floor(time / 1.5));", "der(x) = if u > 0 then p else 0", 0.5),
+    "at rest": ("Real u = max(0, time - 1.5);", "der(x) = if u > 0 then p else 0", 0.5),
     "start": ("Real y = if time < 0 then 0 else p; initial equation x = y;", "der(x) = y - x", 1),
     "window": ("", "der(x) = if x > 0.7 * p and x < 0.71 then 2 else 1", 2.005),
     "when": (

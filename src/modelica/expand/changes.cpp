@@ -35,7 +35,8 @@ TermId Expander::given_value(const Scalar& scalar) {
     throw InputError(change->where, fmt::format("'{}' is of type {}, and cannot be {}; correct it",
                                                 scalar.name, sort.name(), *value));
   }
-  return terms_.literal(*value, sort);
+  const TermId given = terms_.literal(*value, sort);
+  return settled_[given] = given;  // Or settle() would ask for a new one without end.
 }
 
 Restriction Expander::restriction(const Scalar& scalar) {

@@ -116,6 +116,7 @@ class LibraryTable {
   struct Piece {
     TermId index = no_term;
     Number offset;  // From its origin.
+    TermId within = Terms::yes;
   };
 
   bool is_surface() const { return layout_.columns == absent; }
@@ -181,7 +182,7 @@ class LibraryTable {
     }
     const TermId index =
         terms_.apply(Kind::add, host_.lookup.count(knots, u), terms_.integer(repeats ? 1 : 0));
-    return {index, Number(terms_, u) - host_.lookup.pick(grid.origins(), index)};
+    return {index, Number(terms_, u) - host_.lookup.pick(grid.origins(), index), within};
   }
 
   Number evaluate(const Polynomials& polynomials, TermId index, const Number& offset) {
@@ -197,25 +198,34 @@ class LibraryTable {
     return watched(evaluate(fit_curve(grid, values), piece.index, piece.offset), grid, piece);
   }
 
-  Number surface(const Grid& first, TermId u, TermId v) {
+  Number surface(Grid first, TermId u, TermId v) {
     if (first.is_cubic() && first.smoothness != Smoothness::akima) {
       terms_.fail(
           "a two-dimensional table cannot have this smoothness; use LinearSegments, "
           "ConstantSegments or ContinuousDerivative");
     }
-    const Grid second = grid(1);
+    Grid second = grid(1);
     std::vector<Numbers> values;
     for (std::size_t i = 1; i <= first.knots.size(); ++i) values.push_back(row(i));
     const Piece down = locate(first, u), across = locate(second, v);
     const TermId stride = terms_.integer(static_cast<double>(second.knots.size() + 1));
     const TermId index =
         terms_.apply(Kind::add, terms_.apply(Kind::multiply, down.index, stride), across.index);
-    const auto polynomials = fit_surface(first, second, values);
-    Number sum;
-    for (auto power = polynomials.rbegin(); power != polynomials.rend(); ++power) {
-      sum = sum * down.offset + evaluate(*power, index, across.offset);
+    const auto interpolate = [&] {
+      const auto polynomials = fit_surface(first, second, values);
+      Number sum;
+      for (auto power = polynomials.rbegin(); power != polynomials.rend(); ++power) {
+        sum = sum * down.offset + evaluate(*power, index, across.offset);
+      }
+      return term(sum);
+    };
+    TermId result = interpolate();
+    // Beyond either axis, the library continues constant segments as linear ones along both.
+    if (first.smoothness == Smoothness::constant && first.extrapolation == Extrapolation::slope) {
+      first.smoothness = second.smoothness = Smoothness::linear;
+      result = terms_.choose(terms_.both(down.within, across.within), result, interpolate());
     }
-    return watched(watched(sum, first, down), second, across);
+    return watched(watched({terms_, result}, first, down), second, across);
   }
 
   // Steps end where a relation changes, and a long table has none. So it gets one that changes at

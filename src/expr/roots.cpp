@@ -38,7 +38,9 @@ Newton::Problem extract(const Graph& graph, std::span<const Expr> residuals,
     const auto [a, b, c] = part.operands(place);
     if (!varies[a] && !varies[b] && !varies[c]) continue;
     const Expr x = inside(a), y = inside(b), z = inside(c);
-    image[place] = problem.graph.apply(graph[part[place]].op, x, y, z);
+    const Op op = graph[part[place]].op;
+    image[place] = op == Op::call ? problem.graph.call_packed(graph.routine(part[place]), x)
+                                  : problem.graph.apply(op, x, y, z);
     varies[place] = true;
   }
   for (const Expr residual : residuals) problem.residuals.push_back(inside(part.find(residual)));

@@ -72,6 +72,7 @@ class Solver {
     residuals.reserve(torn.residuals.size());
     for (const Index i : torn.residuals) residuals.push_back(composed(dae_.equations[i].residual));
 
+    const std::size_t risks = solution_.risks.size();
     if (torn.is_linear && torn.tears.size() == 1) {
       const Expr tear = symbol(torn.tears[0]);
       const Line line = as_line(graph_, residuals[0], tear).value();
@@ -79,9 +80,23 @@ class Solver {
     } else {
       iterate(torn, residuals);
     }
+    // A loop that cannot fail is still listed.
+    if (solution_.risks.size() == risks) {
+      solution_.risks.push_back({{{}, {}, dae_.model.tree.locate(place()), graph_.constant(1)}});
+    }
+    describe(torn, solution_.risks.back().loop);
     for (const Torn::Step& step : torn.steps) {
       if (!step.is_tear) assign(step.unknown, step.value);
     }
+  }
+
+  void describe(const Torn& torn, ode::System::Loop& loop) const {
+    for (const Index unknown : unknowns_) {
+      const std::string name = dae_.name(unknown);
+      loop.unknowns.push_back(name.starts_with('\'') ? name.substr(1, name.size() - 2) : name);
+    }
+    loop.iterated = torn.tears.size();
+    loop.linear = torn.is_linear;
   }
 
   // The slope of a torn loop is a sum, which may cancel and leave only rounding.

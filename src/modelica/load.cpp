@@ -12,9 +12,9 @@ std::shared_ptr<const march::Model> load(const std::filesystem::path& file,
 
 std::shared_ptr<const march::Model> load_text(std::string_view text, const Options& options,
                                               const std::string& file) {
-  return ode::make_model(
-      read_system(decode_text(text, file), file, options.extra_outputs, options.changed, options.folders),
-      options.time);
+  return ode::make_model(read_system(decode_text(text, file), file, options.extra_outputs,
+                                     options.changed, options.folders),
+                         options.time);
 }
 
 }  // namespace saltus::modelica

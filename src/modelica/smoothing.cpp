@@ -167,7 +167,8 @@ class Smoother {
     const Survey::Range range = survey_->range(a, b);
     const double length = range.length();
     if (range.size() == 0) return width_ * scale_at_zero;
-    if (!std::isfinite(length) || length <= 1e-12 * std::max(range.size(), survey_->range(a).size())) {
+    if (!std::isfinite(length) ||
+        length <= 1e-12 * std::max(range.size(), survey_->range(a).size())) {
       return 0;
     }
     return width_ * std::exp2(std::round(std::log2(length)));
@@ -214,7 +215,8 @@ class Smoother {
   NodeId smoothen(NodeId id, std::vector<NodeId> x) {
     if (tree_[id].kind == Kind::choose) return smoothen_choice(id, x[0], x[1], x[2]);
     images_[id].is_wild =
-        std::ranges::any_of(x, [&](NodeId part) { return images_[part].is_wild; }) || has_pole(id, x);
+        std::ranges::any_of(x, [&](NodeId part) { return images_[part].is_wild; }) ||
+        has_pole(id, x);
     const bool any_moves = std::ranges::any_of(x, [&](NodeId part) { return moves(part); });
     if (any_moves && (is_kink(id) || is(id, Builtin::sign))) {
       const double width = delta(x[0], x.size() > 1 ? x[1] : no_node, is_kink(id) ? 0 : 1);
@@ -260,7 +262,8 @@ class Smoother {
   }
 
   NodeId smoothen_choice(NodeId id, NodeId test, NodeId a, NodeId b) {
-    // A branch that explodes on the other side, as an exponential does, outgrows its weight's decay.
+    // A branch that explodes on the other side, as an exponential does, outgrows its weight's
+    // decay.
     const auto is_tame = [&](NodeId branch) {
       const Survey::Range own = survey_->range(branch), taken = survey_->range(id);
       return !images_[branch].is_wild && std::isfinite(own.size()) && own.low <= own.high &&

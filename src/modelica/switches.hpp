@@ -83,7 +83,8 @@ class Switches {
   };
 
   /// The n for which x lies from bound n up to bound n + 1. Without `bounds`, bound n is n.
-  expr::Expr interval_of(expr::Expr literal, expr::Expr x, const Column* bounds, const Origin& origin);
+  expr::Expr interval_of(expr::Expr literal, expr::Expr x, const Column* bounds,
+                         const Origin& origin);
 
   Draft& draft_;
   expr::Graph& graph_;

@@ -192,7 +192,8 @@ class Translator {
 
   const Column& column(NodeId id) const {
     const double number = tree_[tree_.operands(id)[0]].number;
-    if (number >= static_cast<double>(tree_.columns.size())) tree_.fail(id, "there is no such table");
+    if (number >= static_cast<double>(tree_.columns.size()))
+      tree_.fail(id, "there is no such table");
     return *tree_.columns[static_cast<std::size_t>(number)];
   }
 

@@ -65,7 +65,7 @@ struct System {
     enum class Role { event, kink, pole } role = Role::event;
     /// The truth under which the sides are first evaluated. Over parameters, inputs and time.
     expr::Expr start;
-    bool quiet = false;  ///< It moves an input on, which is listed only if that switches more.
+    bool quiet = false;    ///< It moves an input on, which is listed only if that switches more.
     bool in_loop = false;  ///< Its sides depend on its own truth through an algebraic loop.
   };
 

@@ -95,16 +95,26 @@ std::string parameter_sections(const Inspection& inspection) {
     }
   }
   return section("Parameters that can be free",
-                 {{"Name", name}, {"Value"}, {"Unit", text}, {"Min"}, {"Max"}, {"Case", text}, {"Description", text}},
+                 {{"Name", name},
+                  {"Value"},
+                  {"Unit", text},
+                  {"Min"},
+                  {"Max"},
+                  {"Case", text},
+                  {"Description", text}},
                  std::move(free), 2 * most_listed) +
          (others.empty() ? ""
                          : section("Other parameters",
-                                   {{"Name", name}, {"Value"}, {"Unit", text}, {"Can be set", text},
+                                   {{"Name", name},
+                                    {"Value"},
+                                    {"Unit", text},
+                                    {"Can be set", text},
                                     {"Cannot be free, as it", text}},
                                    std::move(others)));
 }
 
-std::string variable_section(const std::string& title, const std::vector<march::Variable>& variables) {
+std::string variable_section(const std::string& title,
+                             const std::vector<march::Variable>& variables) {
   std::vector<Cells> rows;
   for (const march::Variable& each : variables) {
     if (!each.hidden) rows.push_back({each.name, each.unit, clipped(each.description)});
@@ -127,10 +137,13 @@ std::string structure_sections(const Inspection::Structure& structure) {
                       event.count > 1 ? std::to_string(event.count) : "", place_of(event.where)});
   }
   std::string out =
-      section("States", {{"Name", name}, {"Start"}, {"Unit", text}, {"Description", text}}, std::move(states)) +
+      section("States", {{"Name", name}, {"Start"}, {"Unit", text}, {"Description", text}},
+              std::move(states)) +
       section("Algebraic loops",
-              {{"Unknowns", name}, {"Size"}, {"Iterated"}, {"Kind", text}, {"Where", text}}, std::move(loops)) +
-      section("Events", {{"Condition", name}, {"Kind", text}, {"Copies"}, {"Where", text}}, std::move(events));
+              {{"Unknowns", name}, {"Size"}, {"Iterated"}, {"Kind", text}, {"Where", text}},
+              std::move(loops)) +
+      section("Events", {{"Condition", name}, {"Kind", text}, {"Copies"}, {"Where", text}},
+              std::move(events));
   if (structure.states.empty()) return out;
   out += fmt::format("\nJacobian: {0} by {0}, {1}", structure.states.size(),
                      structure.nonzeros ? counted(*structure.nonzeros, "nonzero") : "dense");
@@ -142,15 +155,19 @@ std::string structure_sections(const Inspection::Structure& structure) {
 
 std::string to_text(const Inspection& inspection) {
   const march::Signature& model = inspection.signature;
-  std::string out = printable(model.name + (model.description.empty() ? "" : ": ") + model.description);
-  out += fmt::format("\n  A {} model", inspection.kind == "modelica" ? "Modelica" : inspection.kind);
+  std::string out =
+      printable(model.name + (model.description.empty() ? "" : ": ") + model.description);
+  out +=
+      fmt::format("\n  A {} model", inspection.kind == "modelica" ? "Modelica" : inspection.kind);
   if (const auto& structure = inspection.structure) {
     out += fmt::format(" with {}, {} of them discrete", counted(structure->unknowns, "unknown"),
                        structure->discrete.size());
   }
-  if (model.stop) out += fmt::format(", from time {} to {}", shown(model.start.value_or(0)), shown(model.stop));
+  if (model.stop)
+    out += fmt::format(", from time {} to {}", shown(model.start.value_or(0)), shown(model.stop));
   out += "\n";
-  if (!inspection.flat_file.empty()) out += "  Flat form: " + printable(inspection.flat_file) + "\n";
+  if (!inspection.flat_file.empty())
+    out += "  Flat form: " + printable(inspection.flat_file) + "\n";
   out += parameter_sections(inspection) + variable_section("Inputs", model.inputs);
   out += inspection.structure ? structure_sections(*inspection.structure)
                               : variable_section("Outputs", model.outputs);

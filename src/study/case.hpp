@@ -38,7 +38,7 @@ struct Case {
   Viewer view;
   Smoothing smooth;
   std::vector<double> widths;  ///< Of the smoothed models that a fit passes through first.
-  double load_seconds = 0;  ///< Without generating code.
+  double load_seconds = 0;     ///< Without generating code.
 
   /// Whether there are measurements or an [objective].
   bool has_objective() const;

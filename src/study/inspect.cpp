@@ -22,7 +22,8 @@ using modelica::Variable;
 using report::Inspection;
 
 // With each parameter at its default. Absent for what is then no plain number.
-std::vector<std::optional<double>> at_defaults(ode::System& system, std::span<const expr::Expr> roots) {
+std::vector<std::optional<double>> at_defaults(ode::System& system,
+                                               std::span<const expr::Expr> roots) {
   const auto defaults =
       ode::resolve_bindings(system.graph, system, std::vector<bool>(system.parameters.size()));
   std::vector<expr::Expr> from, to;
@@ -39,7 +40,8 @@ std::vector<std::optional<double>> at_defaults(ode::System& system, std::span<co
   return values;
 }
 
-Inspection::Parameter describe_parameter(const Variable& variable, const modelica::Dealings& dealings) {
+Inspection::Parameter describe_parameter(const Variable& variable,
+                                         const modelica::Dealings& dealings) {
   using enum Restriction::Leeway;
   const auto found = dealings.restrictions.find(variable.name);
   const bool is_known = found != dealings.restrictions.end();
@@ -52,12 +54,13 @@ Inspection::Parameter describe_parameter(const Variable& variable, const modelic
     restriction = {"is not Real", set};
   }
   constexpr std::array types = {"Real", "Integer", "Boolean", "String"};
-  Inspection::Parameter parameter{
-      .declared = {.name = variable.name, .unit = variable.unit, .description = variable.description},
-      .type = types.at(static_cast<std::size_t>(variable.type)),
-      .can_set = restriction.leeway >= set,
-      .can_free = restriction.leeway == free,
-      .reason = restriction.reason};
+  Inspection::Parameter parameter{.declared = {.name = variable.name,
+                                               .unit = variable.unit,
+                                               .description = variable.description},
+                                  .type = types.at(static_cast<std::size_t>(variable.type)),
+                                  .can_set = restriction.leeway >= set,
+                                  .can_free = restriction.leeway == free,
+                                  .reason = restriction.reason};
   if (restriction.leeway == unknown) parameter.can_set.reset();
   if (restriction.leeway == unknown && parameter.type == "Real") parameter.can_free.reset();
   return parameter;
@@ -88,7 +91,8 @@ void add_states(ode::System& system, Inspection::Structure& structure) {
   for (std::size_t i = 0; i < starts.size(); ++i) {
     const auto output = outputs.find(system.states[i].name);
     structure.states.push_back(
-        {output != outputs.end() ? *output->second : march::Variable{system.states[i].name}, values[i]});
+        {output != outputs.end() ? *output->second : march::Variable{system.states[i].name},
+         values[i]});
   }
 }
 
@@ -163,9 +167,12 @@ void mark_changes(const Node& table, bool is_shared, Inspection& inspection) {
     if (found == entries.end()) continue;
     const Node& entry = *found->second;
     parameter.is_free = parameter.is_free || entry.is_table();
-    const auto number = [&](const char* key) { return entry.is_table() ? entry.find(key) : nullptr; };
+    const auto number = [&](const char* key) {
+      return entry.is_table() ? entry.find(key) : nullptr;
+    };
     if (!is_shared) continue;
-    if (entry.is_number() || entry.kind == Node::Kind::boolean) parameter.declared.value = entry.number;
+    if (entry.is_number() || entry.kind == Node::Kind::boolean)
+      parameter.declared.value = entry.number;
     if (const Node* value = number("value")) parameter.declared.value = value->as_number();
     if (const Node* min = number("min")) parameter.declared.min = min->as_bound();
     if (const Node* max = number("max")) parameter.declared.max = max->as_bound();

@@ -16,8 +16,8 @@ report::Inspection inspect(const std::filesystem::path& file,
                            const std::vector<std::string>& overrides,
                            const std::filesystem::path& folder);
 
-/// Writes a case that runs the bare model `file`, whose keys are `root`, and a table for its inputs.
-/// Replaces no file. Records in `inspection` what it did.
+/// Writes a case that runs the bare model `file`, whose keys are `root`, and a table for its
+/// inputs. Replaces no file. Records in `inspection` what it did.
 void write_starter(const std::filesystem::path& file, const Node& root,
                    const std::filesystem::path& folder, report::Inspection& inspection);
 

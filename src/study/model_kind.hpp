@@ -55,7 +55,7 @@ struct LoadedModel {
   std::size_t threads = 1;                      ///< That each run takes.
   std::optional<std::size_t> adjoint_memory;    ///< In place of the usual default.
   Markers markers;
-  Viewer view;  ///< Empty if the model has no body to show.
+  Viewer view;       ///< Empty if the model has no body to show.
   Smoothing smooth;  ///< Empty if the model has no equations to smooth.
 };
 

@@ -79,10 +79,9 @@ Refinement refine(ode::System system, ode::Options time) {
 LoadedModel load_smoothed(const ModelicaSource& source, double width, const PilotRun& run) {
   const ode::Options time = source.options.time;
   modelica::Dealings dealings;
-  const auto smoothed = std::make_shared<const modelica::Smoothed>(
-      modelica::smooth(source.read(dealings), width, [&](ode::System system) {
-        return run(ode::make_model(std::move(system), time));
-      }));
+  const auto smoothed = std::make_shared<const modelica::Smoothed>(modelica::smooth(
+      source.read(dealings), width,
+      [&](ode::System system) { return run(ode::make_model(std::move(system), time)); }));
   LoadedModel loaded{.model = ode::make_model(smoothed->system, time)};
   loaded.refine = [smoothed, time](const std::vector<double>& /*times*/) {
     return refine(smoothed->system, time);

@@ -41,7 +41,8 @@ std::vector<modelica::ChangedParameter> changed_parameters(const Node& root) {
       const modelica::ChangedParameter change = change_of(entry);
       Mentions& own = mentions.try_emplace(entry.key, Mentions{changed.size()}).first->second;
       if (own.place == changed.size()) changed.push_back(change);
-      own.differ |= changed[own.place].value != change.value || changed[own.place].text != change.text;
+      own.differ |=
+          changed[own.place].value != change.value || changed[own.place].text != change.text;
       own.is_shared |= owner == &root;
       own.in_experiments += owner == &root ? 0 : 1;
     }

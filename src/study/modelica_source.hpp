@@ -21,7 +21,8 @@ struct ModelicaSource {
 };
 
 /// Reads [model] and the names of the changed parameters, and passes the source to `use`, which
-/// returns the model's name. If it throws InputError for a file that only OpenModelica can read, it is called again.
+/// returns the model's name. If it throws InputError for a file that only OpenModelica can read, it
+/// is called again.
 ModelicaSource open_modelica(const Node& root, Files& files, modelica::Options options,
                              const std::function<std::string(const ModelicaSource&)>& use);
 

@@ -26,7 +26,8 @@ std::vector<double> read_widths(const Node& node, double last) {
   if (node.kind != Node::Kind::list) {
     if (node.is_number() && node.number == 0) return widths;
     widths = {read_width(node)};
-    while (widths.back() / shrink > std::max(narrowest, last)) widths.push_back(widths.back() / shrink);
+    while (widths.back() / shrink > std::max(narrowest, last))
+      widths.push_back(widths.back() / shrink);
   }
   for (const Node& each : node.children) {
     if (!widths.empty() && read_width(each) >= widths.back()) {
@@ -73,14 +74,16 @@ std::vector<std::string> smooth_case(Case& study, double width, const Control& c
 void read_smoothing(const Node& root, Smoothing smooth, Case& study) {
   study.smooth = std::move(smooth);
   const Node* own = root.find("model")->find("smoothing");
-  const double width = own == nullptr || (own->is_number() && own->number == 0) ? 0 : read_width(*own);
+  const double width =
+      own == nullptr || (own->is_number() && own->number == 0) ? 0 : read_width(*own);
   if (const Node* fit = root.find("fit"); fit != nullptr && fit->find("smoothing") != nullptr) {
     const Node& stages = *fit->find("smoothing");
     if (!study.smooth) stages.fail("only a Modelica model can be smoothed; remove this");
     study.widths = read_widths(stages, width);
   }
   if (width == 0) return;
-  const std::vector<std::string> warnings = own->locate([&] { return smooth_case(study, width, {}); });
+  const std::vector<std::string> warnings =
+      own->locate([&] { return smooth_case(study, width, {}); });
   study.warnings.insert(study.warnings.end(), warnings.begin(), warnings.end());
   study.settings.push_back({"model.smoothing", width});
 }
@@ -99,8 +102,9 @@ Case fit_smoothed(Case study, const Control& control) {
     stage.fit.profile = false;
     const report::Result result = fit(stage, control);
     if (result.status == march::Status::failed) {
-      study.warnings.push_back(fmt::format("the fit with the smoothing {:.3g} failed, and was passed over: {}",
-                                           width, result.failure));
+      study.warnings.push_back(
+          fmt::format("the fit with the smoothing {:.3g} failed, and was passed over: {}", width,
+                      result.failure));
       continue;
     }
     for (std::size_t i = 0; i < study.problem.free.size(); ++i) {
@@ -116,15 +120,16 @@ std::vector<std::string> describe_smoothing(double width, std::size_t count,
                                             const std::vector<std::string>& exact) {
   constexpr std::size_t most_named = 3;
   std::vector<std::string> warnings = {
-      count == 0 ? "model.smoothing has no effect, as the equations have no switch to smooth"
-                 : fmt::format("the model is smoothed with the width {:g} at {}, so its results are "
-                               "approximate; set model.smoothing = 0 for the exact ones",
-                               width, report::counted(count, "place"))};
+      count == 0
+          ? "model.smoothing has no effect, as the equations have no switch to smooth"
+          : fmt::format("the model is smoothed with the width {:g} at {}, so its results are "
+                        "approximate; set model.smoothing = 0 for the exact ones",
+                        width, report::counted(count, "place"))};
   if (exact.empty()) return warnings;
   const std::size_t named = std::min(exact.size(), most_named);
-  warnings.push_back(
-      fmt::format("smoothing leaves these exact: {}{}", fmt::join(std::span(exact).first(named), "; "),
-                  named < exact.size() ? fmt::format("; and {} more", exact.size() - named) : ""));
+  warnings.push_back(fmt::format(
+      "smoothing leaves these exact: {}{}", fmt::join(std::span(exact).first(named), "; "),
+      named < exact.size() ? fmt::format("; and {} more", exact.size() - named) : ""));
   return warnings;
 }
 

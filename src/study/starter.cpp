@@ -43,12 +43,14 @@ class Starter {
       : from_(file.parent_path()), to_(folder), root_(root), model_(model) {}
 
   std::string text(const std::string& inputs) const {
-    std::string out = fmt::format("# A starter case for {}. Paths start from this file's folder.\nformat = 1\n",
-                                  report::printable(model_.signature.name));
+    std::string out =
+        fmt::format("# A starter case for {}. Paths start from this file's folder.\nformat = 1\n",
+                    report::printable(model_.signature.name));
     out += "\n[model]\n" + entries("model");
     if (model_.structure) out += "\n[time]\n" + entries("time") + times();
     out += "\n[parameters]\n" + entries("parameters") + parameters();
-    if (!inputs.empty()) out += fmt::format("\n[inputs]\nfile = {}\nhold = \"linear\"\n", toml_string(inputs));
+    if (!inputs.empty())
+      out += fmt::format("\n[inputs]\nfile = {}\nhold = \"linear\"\n", toml_string(inputs));
     for (const Node& table : root_.children) {
       const bool is_done = table.key == "model" || table.key == "parameters" ||
                            (table.key == "time" && model_.structure);
@@ -90,7 +92,8 @@ class Starter {
     if (node.kind == Node::Kind::text) {
       std::error_code error;
       const bool moves = is_path && fs::path(node.text).is_relative();
-      const fs::path moved = fs::proximate(fs::absolute(from_ / node.text), fs::absolute(to_), error);
+      const fs::path moved =
+          fs::proximate(fs::absolute(from_ / node.text), fs::absolute(to_), error);
       return toml_string(moves && !error ? moved.string() : node.text);
     }
     std::vector<std::string> parts;
@@ -116,8 +119,9 @@ class Starter {
 
   std::string times() const {
     if (find("time", "stop") != nullptr) return {};
-    return fmt::format("stop = {}{}\n", stop(),
-                       model_.signature.stop == stop() ? "" : "  # The model names no stop time; give yours.");
+    return fmt::format(
+        "stop = {}{}\n", stop(),
+        model_.signature.stop == stop() ? "" : "  # The model names no stop time; give yours.");
   }
 
   std::string parameters() const {
@@ -127,10 +131,11 @@ class Starter {
     for (const Inspection::Parameter& each : model_.parameters) {
       const march::Parameter& p = each.declared;
       if (each.can_set != true || each.is_free || find("parameters", p.name) != nullptr) continue;
-      const std::string meaning = report::printable(p.description + (p.unit.empty() ? "" : " [" + p.unit + "]"));
+      const std::string meaning =
+          report::printable(p.description + (p.unit.empty() ? "" : " [" + p.unit + "]"));
       if (!p.value) {
-        needed += fmt::format("{} = {}  # The model gives no value; give yours. {}\n", toml_key(p.name),
-                              std::min(std::max(1.0, p.min), p.max), meaning);
+        needed += fmt::format("{} = {}  # The model gives no value; give yours. {}\n",
+                              toml_key(p.name), std::min(std::max(1.0, p.min), p.max), meaning);
       } else if (each.can_free == true && ++count <= most_offered) {
         offered += fmt::format("# {} = {{ value = {}", toml_key(p.name), *p.value);
         if (std::isfinite(p.min)) offered += fmt::format(", min = {}", p.min);
@@ -141,7 +146,9 @@ class Starter {
     if (count > most_offered) {
       offered += fmt::format("# saltus inspect --json lists {} more.\n", count - most_offered);
     }
-    return needed + (count > 0 ? "# Uncomment a line to free a parameter. NAME = NUMBER sets one.\n" : "") + offered;
+    return needed +
+           (count > 0 ? "# Uncomment a line to free a parameter. NAME = NUMBER sets one.\n" : "") +
+           offered;
   }
 
   std::string data() const {
@@ -153,7 +160,8 @@ class Starter {
     }
     return fmt::format(
         "\n# For saltus fit, name the measurements. Without a stop time, the run ends with them.\n"
-        "# [data]\n# file = \"measured.csv\"\n# time = \"time\"\n# columns = {{ {} = \"COLUMN\" }}\n",
+        "# [data]\n# file = \"measured.csv\"\n# time = \"time\"\n# columns = {{ {} = \"COLUMN\" "
+        "}}\n",
         toml_key(output));
   }
 
@@ -166,11 +174,13 @@ class Starter {
 bool create_file(const fs::path& file, const std::string& text) {
   std::FILE* stream = std::fopen(file.c_str(), "wx");
   if (stream == nullptr && errno == EEXIST) return false;
-  const bool written = stream != nullptr && std::fwrite(text.data(), 1, text.size(), stream) == text.size();
+  const bool written =
+      stream != nullptr && std::fwrite(text.data(), 1, text.size(), stream) == text.size();
   if (stream != nullptr && std::fclose(stream) == 0 && written) return true;
   const std::string cause = std::generic_category().message(errno);
   if (stream != nullptr) std::remove(file.c_str());
-  throw InputError({file.string()}, "cannot be written (" + cause + "); choose a folder with --out");
+  throw InputError({file.string()},
+                   "cannot be written (" + cause + "); choose a folder with --out");
 }
 
 }  // namespace
@@ -178,7 +188,8 @@ bool create_file(const fs::path& file, const std::string& text) {
 void write_starter(const fs::path& file, const Node& root, const fs::path& folder,
                    Inspection& inspection) {
   std::string stem = inspection.structure ? inspection.signature.name : file.stem().string();
-  std::ranges::replace_if(stem, [](char c) { return bare_characters.find(c) == std::string::npos; }, '_');
+  std::ranges::replace_if(
+      stem, [](char c) { return bare_characters.find(c) == std::string::npos; }, '_');
   stem.resize(std::min<std::size_t>(stem.size(), 100));
   const bool needs_inputs = !inspection.signature.inputs.empty() && root.find("inputs") == nullptr;
   const std::string inputs = needs_inputs ? stem + ".inputs.csv" : "";
@@ -190,14 +201,16 @@ void write_starter(const fs::path& file, const Node& root, const fs::path& folde
   try {
     if (!create_file(target, starter.text(inputs))) {
       inspection.notes.push_back(fmt::format(
-          "{} exists and is left as it is; for a new starter case, choose a folder with --out", target.string()));
+          "{} exists and is left as it is; for a new starter case, choose a folder with --out",
+          target.string()));
       return;
     }
     inspection.starter = target.string();
     if (needs_inputs) {
       inspection.notes.push_back(create_file(folder / inputs, starter.input_table())
                                      ? "every input is 0 in " + inputs + "; put yours there"
-                                     : "the inputs come from " + inputs + ", which is left as it is");
+                                     : "the inputs come from " + inputs +
+                                           ", which is left as it is");
     }
   } catch (const InputError& failure) {
     inspection.notes.emplace_back(failure.what());

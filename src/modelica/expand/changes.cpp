@@ -54,12 +54,12 @@ Restriction Expander::restriction(const Scalar& scalar) {
   if (component.replaced) return {"is not a number", Restriction::Leeway::set};
   if (scalar.settled != no_term && scalar.settled_for != for_speed) {
     const NodeId user = scalar.settled_by;
-    return {user == no_node ? "is structural"
-                            : fmt::format("is structural: '{}' at {} is {}, and rests on it",
-                                          tree_.excerpt(user),
-                                          to_string(tree_.locate(tree_[user].place)),
-                                          scalar.settled_for),
-            Restriction::Leeway::set};
+    return {
+        user == no_node
+            ? "is structural"
+            : fmt::format("is structural: '{}' at {} is {}, and rests on it", tree_.excerpt(user),
+                          to_string(tree_.locate(tree_[user].place)), scalar.settled_for),
+        Restriction::Leeway::set};
   }
   if (base_ && !final_names_ && !scalar.used) {
     return {"is used nowhere, as happens when flattening has put its value in its place"};
@@ -89,15 +89,17 @@ void Expander::review_change(Scalar& scalar) {
     if (given == no_term || !scalar.change->text) return;
     scalar.settled = given;
   } else if (leeway == Restriction::Leeway::set && given == no_term) {
-    throw InputError(scalar.change->where,
-                     fmt::format("'{}' cannot be free or differ between experiments, because it {}; "
-                                 "give it one plain value under [parameters]",
-                                 scalar.name, reason));
+    throw InputError(
+        scalar.change->where,
+        fmt::format("'{}' cannot be free or differ between experiments, because it {}; "
+                    "give it one plain value under [parameters]",
+                    scalar.name, reason));
   } else if (leeway != Restriction::Leeway::set &&
              (given == no_term || !has_given_value(scalar, given))) {
-    throw InputError(scalar.change->where,
-                     fmt::format("'{}' cannot be set or freed, because it {}; change it in the model",
-                                 scalar.name, reason));
+    throw InputError(
+        scalar.change->where,
+        fmt::format("'{}' cannot be set or freed, because it {}; change it in the model",
+                    scalar.name, reason));
   }
   dealings_.built_in.insert(scalar.change->name);
 }

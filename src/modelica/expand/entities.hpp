@@ -101,7 +101,7 @@ struct Scalar {
   bool final = false;
   bool used = false;
   const ChangedParameter* change = nullptr;
-  TermId settled = no_term;              ///< Its value, once the model's structure rests on it.
+  TermId settled = no_term;  ///< Its value, once the model's structure rests on it.
   NodeId settled_by = no_node;
   std::string_view settled_for;
 };

@@ -81,7 +81,8 @@ TermId Lookup::count(std::span<const Number> knots, TermId u) {
   bounds.push_back(far);
   TermId found = read(Builtin::rank, std::move(bounds), u, Base::integer);
   if (counts.back() >= static_cast<double>(counts.size())) {
-    found = terms_.call(Builtin::integer, read(Builtin::cell, std::move(counts), found, Base::real));
+    found =
+        terms_.call(Builtin::integer, read(Builtin::cell, std::move(counts), found, Base::real));
   }
   return terms_.apply(Kind::add, total, found);
 }

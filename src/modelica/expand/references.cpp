@@ -258,7 +258,8 @@ Expander::Cases Expander::positions(const Value& index, std::size_t size) {
       const Override quiet(terms_.quiet, true);
       const TermId last = terms_.literal(first + static_cast<double>(size - 1), sort);
       const TermId low = terms_.apply(Kind::less_equal, terms_.literal(first, sort), id);
-      require(terms_.both(low, terms_.apply(Kind::less_equal, id, last)), fmt::format("an index of {} is outside 1:{}", terms_.quoted(), size));
+      require(terms_.both(low, terms_.apply(Kind::less_equal, id, last)),
+              fmt::format("an index of {} is outside 1:{}", terms_.quoted(), size));
       break;
     }
     const double position = terms_[settle(id, "subscripted")].number - first;

@@ -110,8 +110,9 @@ bool Expander::search_sorted(const Equation::Branch& loop) {
   }
   if (sorted == Terms::no || (!base_ && sorted != Terms::yes)) return false;
   terms_.origin = loop.condition;
-  require(terms_.both(sorted, terms_.apply(Kind::greater, first, terms_.integer(0))),
-          terms_.quoted() + " must search an array that never decreases, from an index of 1 or more");
+  require(
+      terms_.both(sorted, terms_.apply(Kind::greater, first, terms_.integer(0))),
+      terms_.quoted() + " must search an array that never decreases, from an index of 1 or more");
   TermId passed = no_term;
   if (is(test, Kind::greater_equal)) {
     passed = lookup_.count(knots, x);

@@ -146,7 +146,8 @@ void Expander::take_branches(std::span<const NodeId> conditions, const Choice& c
       terms_.require(condition, {Base::boolean});
       if (const Term term = terms_[condition]; term.is_fixed() && !term.is_literal()) {
         if ((decide || choice.eager) && has_value(condition, !decide)) {
-          condition = settle(condition, decide ? "a condition that selects the equations" : for_speed);
+          condition =
+              settle(condition, decide ? "a condition that selects the equations" : for_speed);
         } else {
           undecided.push_back(condition);
         }

@@ -69,9 +69,9 @@ class LibraryTable {
     for (std::size_t axis = 0; axis < (is_surface() ? 2 : 1); ++axis) {
       const Grid along = grid(axis);
       const bool may_jump = is_of_time() && !along.is_cubic();
-      const std::string rule = fmt::format("the first {} of a table must {}",
-                                           axis == 0 ? "column" : "row",
-                                           may_jump ? "not decrease" : "increase");
+      const std::string rule =
+          fmt::format("the first {} of a table must {}", axis == 0 ? "column" : "row",
+                      may_jump ? "not decrease" : "increase");
       for (std::size_t i = 1; i < along.knots.size(); ++i) {
         const Number a = along.knots[i - 1], b = along.knots[i];
         const Number holds = may_jump ? if_less(b, a, 0, 1) : if_less(a, b, 1, 0);

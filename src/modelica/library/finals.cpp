@@ -93,7 +93,8 @@ std::vector<FinalParameter> read_finals(std::string_view flat) {
   std::vector<FinalParameter> finals;
   const std::size_t at = flat.rfind(final_heading);
   if (at == flat.npos) return finals;
-  for (flat.remove_prefix(at + final_heading.size()); flat.starts_with("// ") && flat != end_of_finals;) {
+  for (flat.remove_prefix(at + final_heading.size());
+       flat.starts_with("// ") && flat != end_of_finals;) {
     std::string_view line = take_line(flat).substr(3);
     FinalParameter& parameter = finals.emplace_back();
     for (std::string_view* field : {&parameter.name, &parameter.type, &parameter.value}) {

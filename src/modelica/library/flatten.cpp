@@ -1,4 +1,5 @@
-// Has OpenModelica flatten a model as often as the changed parameters need, and keeps what it gives.
+// Has OpenModelica flatten a model as often as the changed parameters need, and keeps what it
+// gives.
 #include "modelica/library/flatten.hpp"
 
 #include <fmt/format.h>
@@ -70,8 +71,8 @@ class Flattener {
                           fmt::format("--evaluateStructuralParameters={}", evaluated));
     };
     const std::string sparing = script("strictlyNecessary");
-    const std::uint64_t key =
-        digest(fmt::format("{}{}{}{}", cache_format, stamp(compiler_), sparing, sources_.fingerprint));
+    const std::uint64_t key = digest(
+        fmt::format("{}{}{}{}", cache_format, stamp(compiler_), sparing, sources_.fingerprint));
     const fs::path cache = cache_folder();
     const fs::path file =
         cache / fmt::format("{}-{:016x}.mo", name().substr(name().rfind('.') + 1, 100), key);
@@ -85,7 +86,8 @@ class Flattener {
     if (forms.base.find(" isRoot(") != std::string::npos) {
       forms = run_script(compiler_, cache, script("all"), name());
     }
-    std::string text = resolve_addresses(variant.restore(forms.base), sources_) + list_finals(forms.ordinary);
+    std::string text =
+        resolve_addresses(variant.restore(forms.base), sources_) + list_finals(forms.ordinary);
     publish(file, text);
     return {name(), file, std::move(text)};
   }

@@ -149,8 +149,8 @@ constexpr MatType mat_type = {sizeof(T), [](std::istream& stream, bool swapped) 
 // name, and its columns. The type's decimal digits give the byte order, 0, the precision, and 0
 // for numbers.
 Matrix read_mat(const std::filesystem::path& file, const std::string& wanted) {
-  constexpr std::array types = {mat_type<double>,       mat_type<float>,
-                                mat_type<std::int32_t>, mat_type<std::int16_t>,
+  constexpr std::array types = {mat_type<double>,        mat_type<float>,
+                                mat_type<std::int32_t>,  mat_type<std::int16_t>,
                                 mat_type<std::uint16_t>, mat_type<std::uint8_t>};
   const auto refuse = [&](std::string_view cause) {
     return InputError({file.string()}, fmt::format("{}; save it with -v4, or as text", cause));

@@ -32,7 +32,8 @@ std::string spell(const ChangedParameter& change, const FinalParameter& paramete
   const std::vector<std::string_view> literals = parameter.literals();
   for (std::size_t i = 0; i < literals.size(); ++i) {
     if (change.text != literals[i] && change.value != static_cast<double>(i + 1)) continue;
-    return fmt::format(".{}.{}", parameter.value.substr(0, parameter.value.rfind('.')), literals[i]);
+    return fmt::format(".{}.{}", parameter.value.substr(0, parameter.value.rfind('.')),
+                       literals[i]);
   }
   if (!change.value || !literals.empty()) return {};
   const double value = *change.value;
@@ -61,10 +62,11 @@ std::string Variant::text() const {
                             ? fmt::format("{}({}fixed = false)", name, each.is_array ? "each " : "")
                             : fmt::format("{} = {}", name, each.value));
   }
-  return fmt::format("package SaltusVariant model {0} {1} extends .{2}({3}); {4} end {0}; "
-                     "end SaltusVariant;",
-                     model_.substr(model_.rfind('.') + 1), description_, model_,
-                     fmt::join(modifiers, ", "), experiment_);
+  return fmt::format(
+      "package SaltusVariant model {0} {1} extends .{2}({3}); {4} end {0}; "
+      "end SaltusVariant;",
+      model_.substr(model_.rfind('.') + 1), description_, model_, fmt::join(modifiers, ", "),
+      experiment_);
 }
 
 const ChangedParameter* Variant::find(std::string_view name) const {
@@ -80,7 +82,8 @@ std::map<std::string, Variant::Family> Variant::lost(std::string_view flat) cons
   const std::vector<FinalParameter> finals = read_finals(flat);
   for (const FinalParameter& each : finals) {
     // One that is bound to a formula has not been evaluated, so it is truly final.
-    if (!each.value.empty() && find(each.name) != nullptr) families[split_subscripts(each.name).first];
+    if (!each.value.empty() && find(each.name) != nullptr)
+      families[split_subscripts(each.name).first];
   }
   for (std::size_t i = 0; i < finals.size() && !families.empty(); ++i) {
     const auto family = families.find(split_subscripts(finals[i].name).first);
@@ -96,8 +99,8 @@ std::string Variant::value_of(const Family& family, bool is_alone) const {
   std::vector<std::string> before;
   for (const FinalParameter& element : family) {
     const ChangedParameter* change = find(element.name);
-    const std::string value = change != nullptr ? spell(*change, element)
-                                                : std::string(is_alone ? element.value : "");
+    const std::string value =
+        change != nullptr ? spell(*change, element) : std::string(is_alone ? element.value : "");
     if (value.empty()) return {};
     const std::vector<std::string> indices = split_subscripts(element.name).second;
     const auto differs = std::ranges::mismatch(indices, before).in1;
@@ -115,7 +118,8 @@ bool Variant::grow(std::string_view flat) {
   const std::map<std::string, Family> families = lost(flat);
   for (auto rest = modifications_.empty() && !families.empty() ? flat : ""; !rest.empty();) {
     const std::string_view line = take_line(rest);
-    if (line.starts_with("  model ")) description_ = line.substr(std::min(line.find('"'), line.size()));
+    if (line.starts_with("  model "))
+      description_ = line.substr(std::min(line.find('"'), line.size()));
     if (line.starts_with("    annotation(experiment(")) experiment_ = line;
   }
   bool grew = false;
@@ -149,9 +153,9 @@ bool Variant::give_values(std::string_view flat) {
 void Variant::refuse(const InputError& failure) const {
   const auto is_named = [&](const auto& entry) {
     const std::string last = entry.first.substr(entry.first.rfind('.') + 1);
-    return std::ranges::any_of(std::array{" " + last + " ", "'" + last + "'"}, [&](const auto& word) {
-      return failure.message().find(word) != std::string::npos;
-    });
+    return std::ranges::any_of(
+        std::array{" " + last + " ", "'" + last + "'"},
+        [&](const auto& word) { return failure.message().find(word) != std::string::npos; });
   };
   const auto named = std::ranges::find_if(modifications_, is_named);
   const ChangedParameter& change =
@@ -180,7 +184,8 @@ std::string Variant::restore(std::string_view base) const {
     const std::size_t end = line.find("'("), at = line.find(marker);
     if (line.starts_with("    parameter ") && end < at && at != line.npos) {
       const std::size_t begin = line.rfind(" '", end) + 2;
-      const auto found = modifications_.find(split_subscripts(line.substr(begin, end - begin)).first);
+      const auto found =
+          modifications_.find(split_subscripts(line.substr(begin, end - begin)).first);
       if (found != modifications_.end()) line.replace(at, marker.size(), "fixed = true");
     }
     result.append(line).append("\n");

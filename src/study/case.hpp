@@ -36,7 +36,9 @@ struct Case {
   std::optional<std::filesystem::path> stitch;  ///< Likewise.
   Markers markers;
   Viewer view;
-  double load_seconds = 0;  ///< Without generating code.
+  Smoothing smooth;
+  std::vector<double> widths;  ///< Of the smoothed models that a fit passes through first.
+  double load_seconds = 0;     ///< Without generating code.
 
   /// Whether there are measurements or an [objective].
   bool has_objective() const;
@@ -48,6 +50,12 @@ struct Workload {
   bool fits = false;        ///< Then the starts get threads first, and their runs what is left.
   std::size_t starts = 0;   ///< 0 leaves it to the case.
 };
+
+/// The keys of a case, with the overrides. Throws InputError.
+Node read_case(const std::filesystem::path& file, const std::vector<std::string>& overrides);
+
+/// Passes the model, and those of its refinements, through `adapt`.
+void adapt_models(const Adapter& adapt, LoadedModel& loaded);
 
 /// Reads a TOML case or a bare model. Each override is a "KEY=VALUE". Throws InputError.
 Case load_case(const std::filesystem::path& file, const std::vector<std::string>& overrides = {},

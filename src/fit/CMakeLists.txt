@@ -1,4 +1,4 @@
-saltus_module(fit USES march LINKS Threads::Threads TEST_LINKS saltus_modelica)
+saltus_module(fit USES march LINKS Threads::Threads ${CMAKE_DL_LIBS} TEST_LINKS saltus_modelica)
 
 # Header-only, and private to this module, so the installed package does not need them.
 find_path(SALTUS_EIGEN_INCLUDE Eigen/SVD PATH_SUFFIXES eigen3 REQUIRED)

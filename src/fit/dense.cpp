@@ -57,6 +57,17 @@ Vector normalise_columns(Matrix& a) {
   return lengths;
 }
 
+Matrix stack(const Matrix& top, const Matrix& bottom) {
+  if (top.rows() == 0) return bottom;
+  if (bottom.rows() == 0) return top;
+  Matrix both(top.rows() + bottom.rows(), top.columns());
+  for (std::size_t j = 0; j < both.columns(); ++j) {
+    std::ranges::copy(bottom.column(j),
+                      std::ranges::copy(top.column(j), both.column(j).begin()).out);
+  }
+  return both;
+}
+
 Matrix square_factor(Matrix a) {
   // Unit columns keep the reflections clear of overflow and underflow.
   const Vector lengths = normalise_columns(a);

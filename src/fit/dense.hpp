@@ -57,6 +57,9 @@ double median_size(std::span<const double> x);
 /// Divides each nonzero column by its length, and returns the lengths.
 Vector normalise_columns(Matrix& a);
 
+/// The rows of both. A matrix without rows may have any number of columns.
+Matrix stack(const Matrix& top, const Matrix& bottom);
+
 /// A square R with R'R = A'A, found without forming that product.
 Matrix square_factor(Matrix a);
 

@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fit/constraints/constrained.hpp"
 #include "fit/crew.hpp"
 #include "fit/search.hpp"
+#include "fit/shooting/shooting.hpp"
 #include "fit/starts.hpp"
+#include "fit/task.hpp"
 #include "fit/uncertainty.hpp"
 #include "saltus/base/error.hpp"
 
@@ -32,8 +35,14 @@ void check_parameters(const march::Problem& problem) {
   }
 }
 
-Method choose_method(const Objective& objective, Method wanted) {
+Method choose_method(const Objective& objective, Method wanted, const Task& task) {
   const bool extra = !objective.only_cells();
+  if (task.constraints.any()) return Method::ipopt;
+  if (task.segmented) return Method::shooting;
+  if (wanted == Method::ipopt || wanted == Method::shooting) {
+    throw InputError(
+        "this method follows from a case's constraints or segments; leave it automatic");
+  }
   if (!extra && objective.cells().empty()) {
     throw InputError("there is nothing to minimise; give measurements or an objective");
   }
@@ -46,9 +55,21 @@ Method choose_method(const Objective& objective, Method wanted) {
   return extra || objective.is_large() ? Method::lbfgsb : Method::least_squares;
 }
 
-std::vector<SearchResult> run_starts(Crew& crew, Method method, const Options& options) {
+SearchResult search_from(Objective& objective, const Vector& start, SearchOptions options,
+                         const Task& task, const Control& control) {
+  if (options.method == Method::ipopt) {
+    return minimise_constrained(objective.problem(), task.constraints, start, options, control);
+  }
+  if (options.method != Method::shooting) return minimise(objective, start, options);
+  options.method = Method::least_squares;
+  return minimise_in_segments(objective, *task.segmented, task.segments, start, options, control);
+}
+
+std::vector<SearchResult> run_starts(Crew& crew, Method method, const Options& options,
+                                     const Task& task) {
   const march::Problem& problem = crew.objective().problem();
-  const std::vector<Vector> starts = draw_starts(problem.free, options.starts, options.seed);
+  std::vector<Vector> starts = draw_starts(problem.free, options.starts, options.seed);
+  for (std::size_t k = 1; k < starts.size(); ++k) order_times(problem, task.constraints, starts[k]);
   std::vector<SearchResult> results(starts.size());
   crew.run(starts.size(), [&](std::size_t k, Objective& objective) {
     const std::string prefix =
@@ -57,11 +78,12 @@ std::vector<SearchResult> run_starts(Crew& crew, Method method, const Options& o
       crew.report(fmt::format("{}iteration {}, objective {:.6g}", prefix, iteration, value));
     };
     SearchResult& result = results[k];
-    result = minimise(objective, starts[k],
-                      {method, bounds_of(problem), options.max_iterations, report});
+    result = search_from(objective, starts[k],
+                         {method, bounds_of(problem), options.max_iterations, report}, task,
+                         options.control);
     result.start = starts[k];
     // Only the winner's arrays are needed, and they can be found again.
-    if (result.best && starts.size() > 1) {
+    if (result.best && starts.size() > 1 && !result.joined) {
       result.best->jacobian = Vector();
       result.best->residuals = Vector();
       result.best->sizes = Vector();
@@ -76,11 +98,22 @@ bool same_minimum(const SearchResult& a, const SearchResult& lowest) {
   return gap <= 1e-9 * std::abs(lowest.best->objective) + 2 * (blur + lowest.resolution);
 }
 
+/// An objective is low for nothing if constraints fail, or if segments do not join.
+std::pair<int, double> rank_of(const SearchResult& result) {
+  double violation = 0;
+  for (const Standing& standing : result.standings) {
+    if (!standing.met) violation += standing.violation;
+  }
+  if (result.outcome == Outcome::infeasible) return {2, violation};
+  const bool unsure = result.outcome != Outcome::converged && (result.joined || violation > 0);
+  return {unsure ? 1 : 0, result.best->objective};
+}
+
 /// The first start that converged to the lowest objective, else simply the lowest.
 const SearchResult* choose_best(const std::vector<SearchResult>& results) {
   const SearchResult* lowest = nullptr;
   for (const SearchResult& result : results) {
-    if (result.best && (!lowest || result.best->objective < lowest->best->objective)) {
+    if (result.best && (!lowest || rank_of(result) < rank_of(*lowest))) {
       lowest = &result;
     }
   }
@@ -124,8 +157,9 @@ bool at_bound(const march::FreeParameter& parameter, const Box& box, const Searc
               std::size_t j) {
   const double value = best.best->values[j];
   if (box.on_bound(j, value)) return true;
+  if (!best.avoided[j]) return false;
   const double room = box.room(j, value, -best.best->gradient[j]);
-  return best.avoided[j] && room <= 1e-6 * std::max(std::abs(parameter.value), std::abs(value));
+  return room <= 1e-6 * std::max(std::abs(parameter.value), std::abs(value));
 }
 
 void describe(const Objective& objective, const SearchResult& best, Summary& summary) {
@@ -143,7 +177,8 @@ void describe(const Objective& objective, const SearchResult& best, Summary& sum
     estimate.at_bound = at_bound(problem.free[j], box, best, j);
     if (estimate.at_bound && !box.fixed(j)) held.push_back(estimate.name);
   }
-  if (!held.empty() && best.outcome == Outcome::converged && objective.only_cells()) {
+  if (!held.empty() && best.outcome == Outcome::converged && objective.only_cells() &&
+      !objective.cells().empty()) {
     summary.warnings.push_back(
         fmt::format("The fit ends on a bound of {}. Standard errors hold such a parameter fixed; "
                     "widen the bound if it is not a real limit.",
@@ -161,7 +196,8 @@ bool on_plateau(const march::Problem& problem, const Point& best, const Summary&
 
 void assess(Crew& crew, const SearchResult& best, const Options& options, Summary& summary) {
   Objective& objective = crew.objective();
-  if (!objective.only_cells()) {
+  if (best.outcome == Outcome::infeasible) return;
+  if (!objective.only_cells() || objective.cells().empty()) {
     // Nobody expects errors of a pure optimisation.
     if (objective.cells().empty() && !options.profile) return;
     summary.warnings.push_back(fmt::format(
@@ -190,7 +226,22 @@ void assess(Crew& crew, const SearchResult& best, const Options& options, Summar
         "The minimum lies on a kink or fold of the model's response, where standard errors are "
         "only a guide. Profile intervals say more.");
   }
-  if (options.profile) add_profiles(crew, best, *noise, options, summary);
+  std::vector<std::string> binding;
+  for (const Standing& standing : best.standings) {
+    if (standing.active) binding.push_back("'" + standing.text + "'");
+  }
+  if (!binding.empty()) {
+    summary.warnings.push_back(fmt::format(
+        "The standard errors take {} as exact, with both sides equal.", list_names(binding)));
+  }
+  if (!options.profile) return;
+  if (best.joined || summary.method == Method::ipopt) {
+    summary.warnings.push_back(fmt::format(
+        "There are no profile intervals {}.",
+        best.joined ? "where one unbroken run cannot follow the segments" : "under constraints"));
+    return;
+  }
+  add_profiles(crew, best, *noise, options, summary);
 }
 
 }  // namespace
@@ -214,19 +265,26 @@ std::vector<double> Summary::values() const {
 }
 
 Summary fit(const march::Problem& problem, const Options& options) {
+  return solve(problem, options, {}).summary;
+}
+
+Solution solve(const march::Problem& problem, const Options& options, const Task& task) {
   options.validate();
   Crew crew(problem, options);
   check_parameters(problem);
-  Summary summary;
-  summary.method = choose_method(crew.objective(), options.method);
+  Solution solution;
+  Summary& summary = solution.summary;
+  summary.method = choose_method(crew.objective(), options.method, task);
   for (std::size_t j = 0; j < problem.free.size(); ++j) {
     summary.estimates.push_back({.name = problem.label(j), .value = problem.free[j].value});
   }
 
-  const std::vector<SearchResult> results = run_starts(crew, summary.method, options);
+  const std::vector<SearchResult> results = run_starts(crew, summary.method, options, task);
   bool interrupted = false;
   for (const SearchResult& result : results) {
     interrupted = interrupted || result.outcome == Outcome::interrupted;
+    summary.evaluations += result.own_evaluations;
+    summary.failed_evaluations += result.own_failures;
     Start& start = summary.starts.emplace_back(Start{result.outcome, std::nullopt, result.start});
     if (!result.best) continue;
     start.objective = result.best->objective;
@@ -238,7 +296,12 @@ Summary fit(const march::Problem& problem, const Options& options) {
     summary.starts.pop_back();
   }
   const SearchResult* best = choose_best(results);
-  if (best) describe(crew.objective(), *best, summary);
+  if (best) {
+    describe(crew.objective(), *best, summary);
+    solution.standings = best->standings;
+    solution.joined = best->joined;
+  }
+  solution.lost = !interrupted && (!best || looks_lost(crew.objective(), best->best->residuals));
 
   if (interrupted) {
     summary.outcome = Outcome::interrupted;
@@ -259,7 +322,7 @@ Summary fit(const march::Problem& problem, const Options& options) {
     }
   }
   crew.count_evaluations(summary);
-  return summary;
+  return solution;
 }
 
 }  // namespace saltus::fit

@@ -65,11 +65,50 @@ Identification identify(Matrix a, double threshold) {
                          0.1 / std::sqrt(static_cast<double>(n)));
   }
   result.groups = blocks(projector, leak);
+  result.unseen = Matrix(n - result.rank, n);
+  for (std::size_t k = result.rank; k < n; ++k) {
+    for (std::size_t j = 0; j < n; ++j) {
+      result.unseen(k - result.rank, j) =
+          spectrum.directions(j, k) * (lengths[j] > 0 ? lengths[j] : 1);
+    }
+  }
   for (std::size_t j = 0; j < n; ++j) {
     for (std::size_t i = 0; i < n; ++i) {
       double& entry = result.inverse(i, j);
       entry = lengths[i] > 0 && lengths[j] > 0 ? entry / lengths[i] / lengths[j] : 0;
     }
+  }
+  return result;
+}
+
+// As rows of A, the gradients change nothing along the constraints, and settle what only they fix.
+// Each is then taken out of the inverse, as an exact measurement is out of a covariance.
+Identification identify(const Matrix& a, const Matrix& gradients, double threshold) {
+  const std::size_t n = a.columns();
+  Matrix rows(gradients.columns(), n);
+  for (std::size_t k = 0; k < rows.rows(); ++k) {
+    double length = 0;
+    for (std::size_t j = 0; j < n; ++j) {
+      const double column = norm(a.column(j));
+      if (column > 0) length = std::hypot(length, gradients(j, k) / column);
+    }
+    for (std::size_t j = 0; j < n; ++j) rows(k, j) = gradients(j, k) / (length > 0 ? length : 1);
+  }
+  Identification result = identify(stack(a, rows), threshold);
+  const Matrix unheld = result.inverse;
+  for (std::size_t k = 0; k < rows.rows(); ++k) {
+    const std::span<const double> gradient = gradients.column(k);
+    const Vector pull = result.inverse.times(gradient);
+    const double variance = dot(gradient, pull);
+    // Neighbouring instants of a path constraint are one constraint.
+    if (!(variance > 1e-4 * dot(gradient, unheld.times(gradient)))) continue;
+    --result.rank;
+    for (std::size_t j = 0; j < n; ++j) {
+      for (std::size_t i = 0; i < n; ++i) result.inverse(i, j) -= pull[i] * pull[j] / variance;
+    }
+  }
+  for (std::size_t j = 0; j < n; ++j) {
+    if (result.inverse(j, j) <= 1e-12 * unheld(j, j)) result.inverse(j, j) = 0;
   }
   return result;
 }

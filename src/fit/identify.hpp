@@ -18,9 +18,15 @@ struct Identification {
   std::vector<std::vector<std::size_t>> groups;
   /// A generalised inverse of A'A. Its entries are unique for columns that are in no group.
   Matrix inverse;
+  /// One row per direction that A does not see. Stacked on A, they hold those still.
+  Matrix unseen;
 };
 
 /// Singular values up to `threshold` count as zero.
 Identification identify(Matrix a, double threshold);
+
+/// The same with each column of `gradients` held at right angles to the parameters' changes. The
+/// rank is then that of the changes that remain.
+Identification identify(const Matrix& a, const Matrix& gradients, double threshold);
 
 }  // namespace saltus::fit

@@ -110,4 +110,23 @@ double serial_correlation(const Objective& objective, const Vector& residuals) {
   return squares > 0 ? products / squares : 0;
 }
 
+bool looks_lost(const Objective& objective, const Vector& residuals) {
+  constexpr std::size_t fewest_cells = 20;
+  if (residuals.size() < fewest_cells) return false;
+  double variation = 0;
+  for (const march::Experiment& experiment : objective.problem().experiments) {
+    for (const march::Measurement& series : experiment.measurements) {
+      double count = 0, mean = 0;
+      for (const double value : series.value) {
+        if (std::isnan(value)) continue;
+        const double surprise = value / series.sigma - mean;
+        mean += surprise / ++count;
+        variation += surprise * (value / series.sigma - mean);
+      }
+    }
+  }
+  return square(norm(residuals)) > 0.3 * variation &&
+         serial_correlation(objective, residuals) > 0.3;
+}
+
 }  // namespace saltus::fit

@@ -37,4 +37,7 @@ bool contradicts_sigma(double scale, std::size_t freedom);
 /// The correlation between residuals that follow each other in time within a series.
 double serial_correlation(const Objective& objective, const Vector& residuals);
 
+/// Whether the fit explains little of how the measurements vary, and what is left is not noise.
+bool looks_lost(const Objective& objective, const Vector& residuals);
+
 }  // namespace saltus::fit

@@ -105,6 +105,16 @@ std::optional<Point> Objective::at(const Vector& values, march::Derivative deriv
   return point;
 }
 
+Point Objective::point_of(Vector values, Vector residuals, Vector jacobian) const {
+  Point point{.values = std::move(values),
+              .residuals = std::move(residuals),
+              .jacobian = std::move(jacobian)};
+  for (const double residual : point.residuals) point.objective += problem().loss.value(residual);
+  point.sizes = series_sizes(point.residuals);
+  point.noise = noise(point, accuracy_);
+  return point;
+}
+
 bool Objective::only_cells() const {
   return std::ranges::all_of(problem().experiments, [](const march::Experiment& experiment) {
     return experiment.final_terms.empty();

@@ -57,6 +57,8 @@ class Objective {
   std::optional<Point> at(const Vector& values, march::Derivative derivative);
   /// Why the last empty result was empty.
   const std::string& failure() const { return failure_; }
+  /// For residuals that come from other runs than the problem's own. It has no gradient.
+  Point point_of(Vector values, Vector residuals, Vector jacobian) const;
 
   const march::Problem& problem() const { return evaluator_.problem(); }
   const std::vector<march::Cell>& cells() const { return evaluator_.cells(); }

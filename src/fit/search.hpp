@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 
+#include "fit/constraints/standing.hpp"
 #include "fit/objective.hpp"
 #include "fit/trust_step.hpp"
 #include "saltus/fit/fit.hpp"
@@ -31,6 +32,19 @@ struct SearchResult {
   double resolution = 0;      ///< Objectives that differ by less cannot be told apart.
   double slack = 0;           ///< How far above the minimum a converged search may have stopped.
   bool on_kink = false;
+  std::size_t own_evaluations = 0;  ///< Those that did not go through the caller's Objective.
+  std::size_t own_failures = 0;
+
+  // Under constraints.
+  std::vector<Standing> standings;
+  Matrix binding;  ///< Each column is the gradient of one that holds the minimum.
+
+  // After multiple shooting, unless one unbroken run follows the segments.
+  std::optional<march::Problem> joined;
+  /// Square roots of the objective's curvature, with gaps that cost little and with none. Both
+  /// have the same null space, which only the first is well enough conditioned to show.
+  Matrix supple;
+  Matrix rigid;
 };
 
 SearchResult minimise(Objective& objective, const Vector& start, const SearchOptions& options);

@@ -32,6 +32,24 @@ Matrix curvature_factor(Objective& objective, const Point& best, const Vector& w
   return square_factor(std::move(weighted));
 }
 
+Identification identify_among(const std::vector<std::size_t>& columns, const Matrix& factor,
+                              const SearchResult& fitted, double threshold) {
+  if (fitted.binding.columns() > 0) {
+    Matrix gradients(columns.size(), fitted.binding.columns());
+    for (std::size_t k = 0; k < gradients.columns(); ++k) {
+      for (std::size_t i = 0; i < columns.size(); ++i) {
+        gradients(i, k) = fitted.binding(columns[i], k);
+      }
+    }
+    return identify(factor.select(columns), gradients, threshold);
+  }
+  Identification found = identify(factor.select(columns), threshold);
+  if (fitted.joined) {
+    found.inverse = identify(stack(fitted.rigid.select(columns), found.unseen), 0).inverse;
+  }
+  return found;
+}
+
 void report_groups(const Identification& found, const std::vector<std::size_t>& columns,
                    std::vector<bool>& determined, Summary& summary) {
   for (const std::vector<std::size_t>& group : found.groups) {
@@ -216,7 +234,7 @@ std::optional<Noise> add_uncertainty(Objective& objective, const SearchResult& f
   if (norm(weights) == 0) {
     return give_up("the residuals lie beyond the scale of the loss; raise that scale, or sigma");
   }
-  const Matrix factor = curvature_factor(objective, best, weights);
+  const Matrix factor = fitted.joined ? fitted.supple : curvature_factor(objective, best, weights);
 
   // Groups include parameters at a bound: a bound that stops one factor of a product does not
   // make the other one known.
@@ -226,10 +244,10 @@ std::optional<Noise> add_uncertainty(Objective& objective, const SearchResult& f
     if (problem.free[j].min < problem.free[j].max) varied.push_back(j);
     if (!summary.estimates[j].at_bound) inside.push_back(j);
   }
-  Identification found = identify(factor.select(varied), objective.rank_threshold());
+  Identification found = identify_among(varied, factor, fitted, objective.rank_threshold());
   std::vector<bool> determined(n, true);
   report_groups(found, varied, determined, summary);
-  if (inside != varied) found = identify(factor.select(inside), objective.rank_threshold());
+  if (inside != varied) found = identify_among(inside, factor, fitted, objective.rank_threshold());
 
   const std::size_t freedom = best.residuals.size() - found.rank;
   if (freedom > 0) summary.noise_scale = residual_scale(problem.loss, best.residuals, freedom);
@@ -245,6 +263,8 @@ std::optional<Noise> add_uncertainty(Objective& objective, const SearchResult& f
   summary.correlation.assign(n * n, std::numeric_limits<double>::quiet_NaN());
   const auto spread = [&](std::size_t k) { return std::sqrt(found.inverse(k, k)); };
   for (std::size_t a = 0; a < inside.size(); ++a) {
+    // Like a bound, constraints may leave a parameter no freedom.
+    if (fitted.binding.columns() > 0 && spread(a) == 0) determined[inside[a]] = false;
     if (!determined[inside[a]]) continue;
     summary.estimates[inside[a]].std_error = std::sqrt(noise.dispersion) * spread(a);
     for (std::size_t b = 0; b <= a; ++b) {

@@ -1,9 +1,11 @@
 #include <fmt/compile.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "report/format.hpp"
+#include "report/steering.hpp"
 #include "report/traces.hpp"
 
 namespace saltus::report {
@@ -40,7 +42,48 @@ void append(std::string& out, double value) {
   out.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), value));
 }
 
+/// Just before `time`, or from it on.
+double value_at(const march::Input& input, double time, bool before) {
+  const auto& times = input.time;
+  const auto next =
+      before ? std::ranges::lower_bound(times, time) : std::ranges::upper_bound(times, time);
+  if (next == times.begin()) return input.value.front();
+  const auto k = static_cast<std::size_t>(next - times.begin());
+  if (next == times.end() || input.hold == march::Hold::step) return input.value[k - 1];
+  return std::lerp(input.value[k - 1], input.value[k], (time - next[-1]) / (*next - next[-1]));
+}
+
 }  // namespace
+
+// Two rows at one time are a jump, so one table with linear interpolation holds every kind.
+void write_controls(const Findings& findings, StagedFile& file) {
+  std::vector<march::Input> inputs;
+  for (const ControlCurve& curve : findings.result.controls) inputs.push_back(corners_of(curve));
+  const double start = inputs[0].time.front(), stop = inputs[0].time.back();
+  for (const march::Input& input : findings.result.problem.experiments[0].inputs) {
+    const auto& declared = findings.signature.inputs;
+    if (!std::ranges::find(declared, input.name, &march::Variable::name)->hidden) {
+      inputs.push_back(input);
+    }
+  }
+  std::string out = "time";
+  std::set<double> times;
+  for (const march::Input& input : inputs) {
+    out += ',' + quote(inert(input.name));
+    for (const double time : input.time) times.insert(std::clamp(time, start, stop));
+  }
+  out += '\n';
+  std::string last;
+  for (const double time : times) {
+    for (const bool before : {time > start, time == stop}) {
+      std::string row;
+      append(row, time);
+      for (const march::Input& input : inputs) append(row += ',', value_at(input, time, before));
+      if (row != last) out += (last = row) + '\n';
+    }
+  }
+  file.write(out);
+}
 
 void write_csv(const Findings& findings, StagedFile& file) {
   constexpr std::size_t chunk = std::size_t{1} << 18;

@@ -18,11 +18,6 @@ namespace {
 
 constexpr std::size_t most_figures = 24;
 
-std::string figure(const Plot& plot, const std::string& name, const std::string& detail) {
-  return fmt::format("<figure><figcaption><b>{}</b> {}</figcaption>{}</figure>\n",
-                     escape_html(name), escape_html(detail), to_svg(plot));
-}
-
 /// Turns one coordinate of a solid's marker into its displacement.
 struct Displacement {
   double rest = 0;
@@ -217,6 +212,11 @@ std::string objective_figure(const std::vector<double>& objectives, double first
 
 }  // namespace
 
+std::string figure(const Plot& plot, const std::string& name, const std::string& detail) {
+  return fmt::format("<figure><figcaption><b>{}</b> {}</figcaption>{}</figure>\n",
+                     escape_html(name), escape_html(detail), to_svg(plot));
+}
+
 std::string comparison_figures(const Findings& findings) {
   Gallery gallery(findings);
   const std::set<std::size_t> markers = gallery.add_markers(true);
@@ -237,6 +237,8 @@ std::string output_figures(const Findings& findings) {
   for (const std::size_t output : outputs) {
     // A solid's frequencies and roughness are constants, which the tables show.
     if (markers.contains(output) || (findings.result.solid && !varies(findings, output))) continue;
+    const std::string& name = findings.signature.outputs[output].name;
+    if (std::ranges::count(findings.result.controls, name, &ControlCurve::name) > 0) continue;
     for (std::size_t e = 0; e < findings.runs.size(); ++e) {
       if (findings.runs[e].trace.time.empty() || findings.comparison(e, output)) continue;
       gallery.add(e, output);

@@ -4,8 +4,12 @@
 #include <string>
 
 #include "report/findings.hpp"
+#include "report/plot.hpp"
 
 namespace saltus::report {
+
+/// One plot under its caption.
+std::string figure(const Plot& plot, const std::string& name, const std::string& detail);
 
 /// Model against data, with residuals, for each measured output of each experiment.
 std::string comparison_figures(const Findings& findings);

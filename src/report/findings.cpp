@@ -227,6 +227,9 @@ Verdict Findings::verdict() const {
                               : result.command == "fit"   ? "The fit"
                               : result.command == "check" ? "The check"
                                                           : "The run";
+  if (result.fit && result.fit->outcome == fit::Outcome::infeasible) {
+    return {bad, subject + " did not meet its constraints"};
+  }
   if (result.status == march::Status::failed) return {bad, subject + " failed"};
   if (interrupted()) {
     return {caution,
@@ -251,6 +254,9 @@ Verdict Findings::verdict() const {
   }
   if (result.fit && !result.fit->unidentifiable.empty()) {
     return {caution, done + ", but the data do not determine every parameter"};
+  }
+  if (!std::ranges::all_of(result.constraints, &fit::Standing::met)) {
+    return {caution, done + ", but not every constraint is met"};
   }
   if (!result.warnings.empty()) {
     return {caution, done + ", with " + counted(result.warnings.size(), "warning")};

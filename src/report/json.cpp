@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "report/findings.hpp"
+#include "report/steering.hpp"
 #include "report/write.hpp"
 
 namespace saltus::report {
@@ -149,6 +150,36 @@ Json fit_json(const Findings& findings) {
   return json.take();
 }
 
+Object controls_json(const Result& result) {
+  Object controls;
+  for (const ControlCurve& curve : result.controls) {
+    controls.add(curve.name, {{"hold", curve.hold == march::Hold::linear ? "linear" : "step"},
+                              {"time", curve.time},
+                              {"value", curve.value}});
+  }
+  return controls;
+}
+
+Json constraints_json(const Findings& findings) {
+  Json list = Json::array();
+  for (const fit::Standing& row : findings.result.constraints) {
+    Object json;
+    json.add("constraint", row.text);
+    json.add("kind", row.path ? "path" : "final");
+    if (findings.several_experiments()) {
+      json.add("experiment", findings.experiment_names[row.experiment]);
+    }
+    json.add("state", state_of(row));
+    json.add("time", row.time);
+    json.add("left", row.left);
+    json.add("right", row.right);
+    json.add("violation", row.violation);
+    if (row.multiplier) json.add("multiplier", *row.multiplier);
+    list.push_back(json.take());
+  }
+  return list;
+}
+
 Json check_json(const Check& check) {
   Object derivatives;
   for (const DerivativeCheck& row : check.derivatives) {
@@ -199,6 +230,8 @@ std::string to_json(const Result& result) {
   json.add_unless_empty("gradient", std::move(gradient));
   if (findings.has_gradient()) json.add("mode", name_of(result.evaluation.derivative));
   json.add_unless_empty("parameters", std::move(parameters));
+  json.add_unless_empty("controls", controls_json(result));
+  if (!result.constraints.empty()) json.add("constraints", constraints_json(findings));
   if (findings.fitted()) add_uncertainty(json, findings);
   json.add_unless_empty("rms", rms_json(findings, {}));
   if (result.fit) json.add("fit", fit_json(findings));

@@ -13,6 +13,7 @@
 #include "report/format.hpp"
 #include "report/plasma_figures.hpp"
 #include "report/solid_figures.hpp"
+#include "report/steering.hpp"
 #include "report/tables.hpp"
 #include "report_assets.hpp"
 
@@ -138,6 +139,15 @@ std::string parameters(const Findings& findings) {
                text);
 }
 
+std::string constraints(const Findings& findings) {
+  std::string text = "A path constraint is shown where it comes closest to failing, or fails most.";
+  if (std::ranges::any_of(findings.result.constraints,
+                          [](const fit::Standing& row) { return row.multiplier.has_value(); })) {
+    text += " A multiplier is the optimum's change per unit that is added to the right side.";
+  }
+  return noted(constraint_table(findings, most_rows).html(), text) + constraint_figures(findings);
+}
+
 std::string residuals(const Findings& findings) {
   const Table table = residual_table(findings, most_rows);
   std::string text = "Model minus measured, in each output's own unit.";
@@ -221,8 +231,11 @@ std::string check(const Findings& findings) {
 void add_fit_facts(Facts& facts, const Result& result) {
   const fit::Summary& fit = *result.fit;
   if (fit.method != fit::Method::automatic) {
-    facts.emplace_back("Optimiser",
-                       fit.method == fit::Method::lbfgsb ? "L-BFGS-B" : "bounded least squares");
+    using enum fit::Method;
+    facts.emplace_back("Optimiser", fit.method == lbfgsb     ? "L-BFGS-B"
+                                    : fit.method == ipopt    ? "Ipopt"
+                                    : fit.method == shooting ? "multiple shooting"
+                                                             : "bounded least squares");
   }
   std::string evaluations = grouped(fit.evaluations);
   if (fit.failed_evaluations > 0) {
@@ -297,6 +310,9 @@ std::string sections(const Findings& findings) {
   const Result& result = findings.result;
   std::string html = verdict(findings) + key_figures(findings);
   if (result.check) html += check(findings);
+  html += section("controls", "Controls",
+                  noted(control_figures(findings), "controls.csv holds the curves for [inputs]."));
+  html += section("constraints", "Constraints", constraints(findings));
   html += section("parameters", "Parameters", parameters(findings));
   html += section("body", "The body", body_figure(findings));
   html +=

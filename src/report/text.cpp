@@ -7,6 +7,7 @@
 #include "report/findings.hpp"
 #include "report/format.hpp"
 #include "report/solid_figures.hpp"
+#include "report/steering.hpp"
 #include "report/tables.hpp"
 #include "report/write.hpp"
 
@@ -81,6 +82,7 @@ std::string to_text(const Result& result) {
     paragraph(parameter_table(findings, Detail::brief, most_parameters).text());
     paragraph(family_table(findings, most_parameters).text());
   }
+  paragraph(constraint_table(findings, most_parameters).text());
   paragraph(misfit_table(findings).text());
   // An optimum is judged by the state that it leads to.
   if (result.fit ? findings.optimisation() : !findings.has_gradient()) {

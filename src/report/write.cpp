@@ -1,6 +1,8 @@
 #include "report/write.hpp"
 
+#include <optional>
 #include <system_error>
+#include <vector>
 
 #include "report/findings.hpp"
 #include "report/page.hpp"
@@ -37,7 +39,7 @@ void require_writable(const fs::path& folder) {
   const fs::path existing = nearest_existing(folder);
   std::error_code error;
   if (!fs::is_directory(existing, error)) refuse(existing, "is not a folder");
-  for (const char* name : {"result.json", "trace.csv", "trace.nc", "report.html"}) {
+  for (const char* name : {"result.json", "trace.csv", "trace.nc", "report.html", "controls.csv"}) {
     if (fs::is_directory(fs::symlink_status(folder / name, error))) {
       refuse(folder / name, "is a folder, where a result file belongs");
     }
@@ -65,13 +67,19 @@ void write_files(const Result& result, const fs::path& folder) {
     page.write(to_html(findings));
     StagedFile json(folder / "result.json");
     json.write(to_json(result));
+    std::vector<StagedFile*> files{&csv, &netcdf, &page, &json};
+    std::optional<StagedFile> controls;
+    if (!result.controls.empty()) {
+      write_controls(findings, controls.emplace(folder / "controls.csv"));
+      files.insert(files.begin(), &*controls);
+    }
     StagedSeries series(folder);
     series.write(findings);
 
     // Nothing is replaced until all are complete. A script may wait for result.json.
-    for (StagedFile* file : {&csv, &netcdf, &page, &json}) file->seal();
+    for (StagedFile* file : files) file->seal();
     series.publish();
-    for (StagedFile* file : {&csv, &netcdf, &page, &json}) file->publish();
+    for (StagedFile* file : files) file->publish();
   } catch (...) {
     if (made) fs::remove(folder, error);
     throw;

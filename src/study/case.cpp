@@ -13,6 +13,7 @@
 #include "study/experiments.hpp"
 #include "study/parameters.hpp"
 #include "study/scenario.hpp"
+#include "study/steering.hpp"
 #include "study/stopwatch.hpp"
 #include "study/toml.hpp"
 
@@ -59,7 +60,7 @@ Node read_tree(const std::filesystem::path& file) {
 
 void read_fit(const Node& table, Case& study) {
   table.allow({"method", "loss", "loss_scale", "starts", "seed", "max_iterations", "profile",
-               "confidence", "absolute_sigma"});
+               "confidence", "segments", "absolute_sigma"});
   fit::Options& options = study.fit;
   for (const Node& node : table.entries()) {
     if (node.key == "method") {
@@ -78,6 +79,8 @@ void read_fit(const Node& table, Case& study) {
       options.seed = node.as_count(0);
     } else if (node.key == "max_iterations") {
       options.max_iterations = node.as_count(1);
+    } else if (node.key == "segments") {
+      study.segments = node.as_count(1);
     } else if (node.key == "profile") {
       options.profile = node.as_boolean();
     } else if (node.key == "confidence") {
@@ -90,8 +93,28 @@ void read_fit(const Node& table, Case& study) {
   }
 }
 
+// Constraints and segments each bring a method of their own.
+void require_one_method(const Node& table, const Case& study) {
+  const bool constrained = constraints_of(study).any();
+  if (constrained && study.fit.method != fit::Method::automatic) {
+    table.find("method")->fail("constraints and free times need Ipopt; remove 'method'");
+  }
+  if (study.segments == 1) return;
+  const Node& segments = *table.find("segments");
+  const march::Experiment& first = study.problem.experiments[0];
+  if (constrained || first.measurements.empty() || !first.final_terms.empty() ||
+      study.fit.method == fit::Method::lbfgsb) {
+    segments.fail(
+        "multiple shooting is least squares on [data], without an [objective], constraints or free "
+        "times; remove those, or 'segments'");
+  }
+}
+
 void read_settings(const Node& root, Case& study) {
-  if (const Node* fit = root.find("fit")) read_fit(*fit, study);
+  if (const Node* fit = root.find("fit")) {
+    read_fit(*fit, study);
+    require_one_method(*fit, study);
+  }
   if (const Node* output = root.find("output")) {
     output->allow({"interval"});
     if (const Node* interval = output->find("interval")) {
@@ -176,8 +199,8 @@ Case load_case(const std::filesystem::path& file, const std::vector<std::string>
         format->number, newest_format));
   }
   const auto check_keys = [&] {
-    root.allow({"format", "model", "time", "parameters", "data", "inputs", "objective", "fit",
-                "output", "gradient"});
+    root.allow({"format", "model", "time", "parameters", "data", "inputs", "controls", "objective",
+                "constraints", "fit", "output", "gradient"});
   };
   if (root.find("model") == nullptr) check_keys();
   Files files(file.parent_path());
@@ -202,11 +225,15 @@ Case load_case(const std::filesystem::path& file, const std::vector<std::string>
   if (const std::vector<std::string> probes = probes_of(study.problem, changes); !probes.empty()) {
     loaded = loaded.with_probes(probes, root.find("data")->where);
   }
-  study.adapt = [changes](std::shared_ptr<const march::Model> model) {
+  study.steering = read_steering(root, study.problem);
+  study.adapt = [changes, steering = study.steering](std::shared_ptr<const march::Model> model) {
+    if (steering) model = steering->adapt(std::move(model));
     return with_derived_outputs(std::move(model), changes);
   };
   adapt_models(study.adapt, loaded);
   study.problem.model = loaded.model;
+  read_all_parameters(root, loaded.markers, study.problem, study.warnings);
+  if (study.steering) study.steering->complete(study.problem);
   study.problem.adjoint_memory = loaded.adjoint_memory.value_or(study.problem.adjoint_memory);
   study.markers = std::move(loaded.markers);
   study.view = std::move(loaded.view);
@@ -229,7 +256,8 @@ Case load_case(const std::filesystem::path& file, const std::vector<std::string>
 
 void require_output_folder(const Case& study, const std::filesystem::path& folder) {
   for (const std::filesystem::path& source : study.sources) {
-    for (const char* result : {"trace.csv", "trace.nc", "result.json"}) {
+    for (const std::string result : {"trace.csv", "trace.nc", "result.json", "controls.csv"}) {
+      if (result == "controls.csv" && !(study.steering && study.steering->controls)) continue;
       std::error_code error;
       if (!std::filesystem::equivalent(source, folder / result, error)) continue;
       throw InputError({source.string()},

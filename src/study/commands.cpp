@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "fit/task.hpp"
 #include "march/tangent_cost.hpp"
+#include "ode/rewrites/nodes.hpp"
 #include "study/check.hpp"
 #include "study/sample.hpp"
+#include "study/steering.hpp"
 #include "study/stopwatch.hpp"
 
 namespace saltus::study {
@@ -41,7 +44,13 @@ void require_free(const Case& study) {
 // Evaluates at `result.values`, with the trace that the result files show.
 void evaluate(const Case& study, Derivative derivative, const Control& control,
               report::Result& result) {
-  march::Evaluator evaluator(study.problem, control);
+  march::Problem problem = result.problem;
+  // The trace is spaced for the whole span, which a free stop may be far short of.
+  if (const std::optional<fit::Moment> stop = constraints_of(study).stop) {
+    march::Experiment& run = problem.experiments[0];
+    run.stop = std::min(*run.stop, std::lerp(*run.start, stop->at(result.values), 1.25));
+  }
+  march::Evaluator evaluator(std::move(problem), control);
   result.evaluation = evaluator.evaluate(result.values, {derivative, true, study.trace_interval});
   result.cells = evaluator.cells();
   result.status = result.evaluation.status;
@@ -50,7 +59,8 @@ void evaluate(const Case& study, Derivative derivative, const Control& control,
 
 // What every command does around its own work: the times, the warnings, and errors' places.
 template <class Work>
-report::Result perform(const char* command, const Case& study, const Work& work) {
+report::Result perform(const char* command, const Case& study, const Control& control,
+                       const Work& work) {
   report::Result result;
   result.command = command;
   result.case_name = study.file.filename().string();
@@ -71,6 +81,8 @@ report::Result perform(const char* command, const Case& study, const Work& work)
   const Stopwatch stopwatch;
   try {
     work(result);
+    // A fit's best point is judged even after a cancellation.
+    add_steering(study, result.fit ? Control{} : control, result);
   } catch (const InputError& error) {
     if (!error.where().file.empty()) throw;
     throw InputError({study.file.string()}, error.message());
@@ -94,21 +106,43 @@ report::Result perform(const char* command, const Case& study, const Work& work)
   return result;
 }
 
+void suggest_segments(const Case& study, report::Result& result) {
+  const march::Experiment& first = study.problem.experiments[0];
+  if (study.segments > 1 || study.steering || !first.final_terms.empty()) return;
+  try {
+    ode::with_nodes(*study.problem.model);
+  } catch (const InputError&) {
+    return;
+  }
+  result.warnings.emplace_back(
+      "The run does not follow the measurements. If the model oscillates or is unstable, multiple "
+      "shooting may find them: try --set fit.segments=20.");
+}
+
 void minimise(const Case& study, const Control& control, report::Result& result) {
   fit::Options options = study.fit;
   options.control = control;
   result.settings.push_back({"fit.starts", std::uint64_t{options.starts}});
   if (options.starts > 1) result.settings.push_back({"fit.seed", options.seed});
   result.settings.push_back({"fit.absolute_sigma", options.absolute_sigma});
-  const fit::Summary& summary = result.fit.emplace(fit::fit(study.problem, options));
+  fit::Task task{.constraints = constraints_of(study), .segments = study.segments};
+  if (study.segments > 1) {
+    result.settings.push_back({"fit.segments", std::uint64_t{study.segments}});
+    task.segmented = ode::with_nodes(*study.problem.model);
+  }
+  fit::Solution solution = fit::solve(study.problem, options, task);
+  const fit::Summary& summary = result.fit.emplace(std::move(solution.summary));
+  result.constraints = std::move(solution.standings);
+  if (solution.joined) result.problem = *solution.joined;
   append(result.warnings, summary.warnings);
+  if (solution.lost) suggest_segments(study, result);
   const bool has_point = summary.objective.has_value();
   if (has_point) result.values = summary.values();
 
   // The best point's trace is wanted even after a cancellation.
   const Control last = has_point ? Control{nullptr, control.progress} : control;
-  if (has_point && summary.outcome != fit::Outcome::interrupted) {
-    const bool jacobian = summary.method == fit::Method::least_squares;
+  if (has_point && summary.outcome != fit::Outcome::interrupted && !solution.joined) {
+    const bool jacobian = summary.method != fit::Method::lbfgsb;
     evaluate(study, jacobian ? Derivative::tangent : Derivative::cheapest, last, result);
     if (result.status == Status::failed) {
       result.warnings.push_back("the gradient at the best point is not known: " + result.failure);
@@ -116,6 +150,12 @@ void minimise(const Case& study, const Control& control, report::Result& result)
   }
   if (result.evaluation.runs.empty() || result.status == Status::failed) {
     evaluate(study, Derivative::none, last, result);
+  }
+  if (solution.joined) {
+    for (march::Run& run : result.evaluation.runs) {
+      std::erase_if(run.events, [](const march::Event& event) { return event.cause == "input"; });
+    }
+    if (summary.outcome == fit::Outcome::converged) result.warnings.push_back(summary.reason);
   }
 
   switch (summary.outcome) {
@@ -136,16 +176,41 @@ void minimise(const Case& study, const Control& control, report::Result& result)
   }
 }
 
+// Each final constraint takes the place of the objective in turn.
+void check_constraints(const Case& study, const Control& control, report::Result& result) {
+  for (const fit::Constraint& constraint : constraints_of(study).list) {
+    if (constraint.path || !result.check || !result.check->passed) continue;
+    Case alone = study;
+    for (march::Experiment& experiment : alone.problem.experiments) {
+      experiment.measurements.clear();
+      experiment.final_terms = {constraint.gap};
+    }
+    report::Result part;
+    part.problem = alone.problem;
+    part.values = result.values;
+    evaluate(alone, Derivative::tangent, control, part);
+    if (part.evaluation.usable()) complete_check(alone, control, part);
+    for (report::DerivativeCheck row : part.check.value_or(report::Check{}).derivatives) {
+      row.name = constraint.text + " by " + row.name;
+      result.check->derivatives.push_back(std::move(row));
+    }
+    if (part.status == Status::ok || part.status == Status::stalled) continue;
+    result.check->passed = false;
+    result.status = part.status;
+    if (!part.failure.empty()) result.failure = "for '" + constraint.text + "', " + part.failure;
+  }
+}
+
 }  // namespace
 
 report::Result run(const Case& study, const Control& control) {
-  return perform("run", study, [&](report::Result& result) {
+  return perform("run", study, control, [&](report::Result& result) {
     evaluate(study, Derivative::none, control, result);
   });
 }
 
 report::Result grad(const Case& study, Derivative mode, const Control& control) {
-  return perform("grad", study, [&](report::Result& result) {
+  return perform("grad", study, control, [&](report::Result& result) {
     require_free(study);
     require_objective(study);
     evaluate(study, mode, control, result);
@@ -153,9 +218,9 @@ report::Result grad(const Case& study, Derivative mode, const Control& control) 
 }
 
 report::Result fit(const Case& study, const Control& control) {
-  return perform("fit", study, [&](report::Result& result) {
+  return perform("fit", study, control, [&](report::Result& result) {
     require_free(study);
-    require_objective(study);
+    if (!study.steering || study.steering->constraints.empty()) require_objective(study);
     minimise(study, control, result);
   });
 }
@@ -175,7 +240,7 @@ report::Result check(const Case& study, const Control& control) {
         sampled, count));
     return check(sample, control);
   }
-  return perform("check", study, [&](report::Result& result) {
+  return perform("check", study, control, [&](report::Result& result) {
     const bool free = !study.problem.free.empty();
     if (free && !study.has_objective()) {
       result.warnings.emplace_back(
@@ -184,6 +249,7 @@ report::Result check(const Case& study, const Control& control) {
     const bool derivatives = free && study.has_objective();
     evaluate(study, derivatives ? Derivative::tangent : Derivative::none, control, result);
     if (result.evaluation.usable()) complete_check(study, control, result);
+    if (free) check_constraints(study, control, result);
   });
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/suggest.hpp"
 #include "base/words.hpp"
+#include "study/controls.hpp"
 #include "study/parameters.hpp"
 #include "study/signals.hpp"
 
@@ -101,7 +102,7 @@ class ExperimentReader {
     } else if (!model_.inputs.empty()) {
       blame({data_, root_.find("model")})
           .fail(fmt::format("the model's input {} has no values; add a table [inputs] with the "
-                            "file that holds them",
+                            "file that holds them, or list it under [controls]",
                             quote(model_.inputs[0].name)));
     }
     read_times();
@@ -158,6 +159,10 @@ class ExperimentReader {
     const Node* time = root_.find("time");
     const Node* start = own_or("start", time);
     const Node* stop = own_or("stop", time);
+    // A stop that is free ends the run by itself, before its max.
+    if (stop != nullptr && stop->is_table() && stop->path == "time.stop") {
+      stop = &stop->require("max", "10.0");
+    }
     experiment_.start = start != nullptr ? start->as_number() : model_.start.value_or(0);
     experiment_.stop = stop != nullptr ? stop->as_number() : default_stop();
     if (!experiment_.stop) {
@@ -369,19 +374,25 @@ std::vector<DerivedOutput> read_experiments(const Node& root, Files& files, cons
                                             std::vector<std::string>& warnings) {
   const std::vector<const Node*> tables = data_tables(root);
   std::vector<DerivedOutput> changes;
+  const std::optional<march::Signature> rest = without_controls(root, problem.model->signature());
+  const march::Signature& model = rest ? *rest : problem.model->signature();
   for (const Node* data : tables) {
     problem.experiments.push_back(
-        ExperimentReader(root, data, problem.model->signature(), markers, files, changes, warnings)
-            .read());
+        ExperimentReader(root, data, model, markers, files, changes, warnings).read());
   }
   name_experiments(tables, problem);
-  read_parameters(root, tables, problem);
-  if (markers.extent > 0) warn_of_default_release(root, tables, problem, warnings);
   const Node* time = root.find("time");
   for (const Node* shared : {root.find("inputs"), find_in(time, "start"), find_in(time, "stop")}) {
     warn_if_unused(shared, tables, warnings);
   }
   return changes;
+}
+
+void read_all_parameters(const Node& root, const Markers& markers, march::Problem& problem,
+                         std::vector<std::string>& warnings) {
+  const std::vector<const Node*> tables = data_tables(root);
+  read_parameters(root, tables, problem);
+  if (markers.extent > 0) warn_of_default_release(root, tables, problem, warnings);
 }
 
 }  // namespace saltus::study

@@ -10,10 +10,14 @@
 
 namespace saltus::study {
 
-/// Fills the experiments and free parameters of a problem that has its model. Returns the outputs
-/// that relative measurements need added to the model.
+/// Fills the experiments of a problem that has its model, but for their parameters. Returns the
+/// outputs that relative measurements need added to the model.
 std::vector<DerivedOutput> read_experiments(const Node& root, Files& files, const Markers& markers,
                                             march::Problem& problem,
                                             std::vector<std::string>& warnings);
+
+/// Then fills their parameters, and the free ones.
+void read_all_parameters(const Node& root, const Markers& markers, march::Problem& problem,
+                         std::vector<std::string>& warnings);
 
 }  // namespace saltus::study

@@ -7,6 +7,7 @@
 #include "base/words.hpp"
 #include "modelica/library/flatten.hpp"
 #include "saltus/modelica/load.hpp"
+#include "study/constraints.hpp"
 #include "study/model_kind.hpp"
 
 namespace saltus::study {
@@ -130,6 +131,9 @@ LoadedModel load_modelica(const Node& root, Files& files) {
           {term.path, term.as_text(), term.key == "integral", term.where});
       loaded.final_terms.push_back(term.path);
     }
+  }
+  for (const DerivedOutput& side : constraint_outputs(root)) {
+    options.extra_outputs.push_back({side.variable.name, side.expression, false, side.where});
   }
 
   options.changed = changed_parameters(root);

@@ -5,6 +5,7 @@
 #include "plasma/config/read.hpp"
 #include "plasma/model.hpp"
 #include "plasma/solver/stepper.hpp"
+#include "study/constraints.hpp"
 #include "study/model_kind.hpp"
 #include "study/scenario.hpp"
 
@@ -113,6 +114,10 @@ LoadedModel load_plasma(const Node& root, Files& files) {
           {term.path, term.as_text(), term.key == "integral", term.where});
       recipe.final_terms.push_back(term.path);
     }
+  }
+  for (const DerivedOutput& side : constraint_outputs(root)) {
+    recipe.options.extra_outputs.push_back(
+        {side.variable.name, side.expression, false, side.where});
   }
   recipe.scenario = std::make_shared<Scenario>(read_scenario(*root.find("model"), files));
   return recipe.scenario->configuration.locate([&] { return load(recipe); });

@@ -94,8 +94,11 @@ std::vector<DerivedOutput> constraint_outputs(const Node& root) {
   std::vector<DerivedOutput> outputs;
   for (const Written& written : read_all(root)) {
     const auto add = [&](const std::string& name, const std::string& expression) {
-      outputs.push_back(
-          {{.name = name, .hidden = true}, expression, DerivedOutput::Kind::value, written.where});
+      DerivedOutput& output = outputs.emplace_back();
+      output.variable.name = name;
+      output.variable.hidden = true;
+      output.expression = expression;
+      output.where = written.where;
     };
     add(written.constraint.left, written.left);
     add(written.constraint.right, written.right);

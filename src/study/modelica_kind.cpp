@@ -5,6 +5,7 @@
 
 #include "modelica/lower.hpp"
 #include "modelica/smoothing.hpp"
+#include "study/constraints.hpp"
 #include "study/modelica_source.hpp"
 #include "study/smoothing.hpp"
 
@@ -128,6 +129,9 @@ LoadedModel load_modelica(Node& root, Files& files) {
           {term.path, term.as_text(), term.key == "integral", term.where});
       loaded.final_terms.push_back(term.path);
     }
+  }
+  for (const DerivedOutput& side : constraint_outputs(root)) {
+    options.extra_outputs.push_back({side.variable.name, side.expression, false, side.where});
   }
 
   modelica::Dealings dealings;

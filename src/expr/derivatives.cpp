@@ -17,6 +17,8 @@ constexpr Expr zero{};
 
 bool is_branch(Op op) { return op == Op::select || op == Op::min || op == Op::max; }
 
+bool is_solve(Op op) { return op == Op::solve || op == Op::solve_transposed; }
+
 // Whether a change of operand `k` can change the node, jumps aside.
 bool passes_change(Op op, int k) {
   switch (op) {
@@ -31,8 +33,11 @@ bool passes_change(Op op, int k) {
     case Op::logical_or:
     case Op::pack:
     case Op::call:
-    case Op::result:
       return false;
+    case Op::result:
+    case Op::solve:
+    case Op::solve_transposed:
+      return k == 0;
     case Op::follow:
       return k == 1;
     case Op::select:
@@ -153,6 +158,8 @@ Expr forward(Graph& graph, Expr e, const std::array<Expr, 3>& changes) {
     const int first = first_choice(node.op);
     return graph.select(branch_test(graph, node), changes[first], changes[first + 1]);
   }
+  if (node.op == Op::feed) return graph.apply(Op::feed, changes[0], changes[1], node.c);
+  if (node.op >= Op::result) return graph.apply(node.op, changes[0], node.b);
   if (node.op == Op::sub && changes[0] != zero) return graph.sub(changes[0], changes[1]);
   Expr sum;
   for (int k = 0; k < 2; ++k) {
@@ -270,8 +277,20 @@ std::vector<Expr> adjoints(Graph& graph, std::span<const Expr> roots, std::span<
     }
   }
   for (Place place = part.size() - 1; place > 0; --place) {
+    if (weight[place] == zero) continue;
     const Node node = graph[part[place]];
-    for (int k = 0; k < 3; ++k) {
+    const Place first = part.operands(place)[0];
+    if (node.op == Op::result && is_active[first]) {
+      weight[first] = graph.apply(Op::feed, weight[first], weight[place], node.b);
+    } else if (is_solve(node.op)) {
+      const Op reversed = node.op == Op::solve ? Op::solve_transposed : Op::solve;
+      const Expr shares = graph.apply(reversed, weight[place], node.b);
+      for (Place link = first; link != 0; link = part.operands(link)[0]) {
+        const auto [earlier, entry, index] = part.operands(link);
+        if (is_active[entry]) receive(entry, graph.apply(Op::result, shares, part[index]), true);
+      }
+    }
+    for (int k = 0; k < 3 && node.op < Op::result; ++k) {
       const Place operand = part.operands(place)[k];
       if (!is_active[operand] || !passes_change(node, k)) continue;
       receive(operand, carry(graph, part[place], k, weight[place], is_gated[place]),
@@ -351,7 +370,7 @@ std::vector<Expr> rounding_bounds(Graph& graph, std::span<const Expr> roots,
       continue;
     }
     Expr sum;
-    for (int k = 0; k < 2; ++k) {
+    for (int k = 0; k < 2 && node.op < Op::result; ++k) {
       if (bounds[k] == zero || !passes_change(node, k)) continue;
       const Expr slope = graph.apply(Op::abs, partial(graph, e, k));
       sum = graph.add(sum, graph.apply(Op::strong_mul, slope, bounds[k]));

@@ -73,7 +73,7 @@ bool stays_finite(const Graph& graph, const Node& node) {
 int operand_count(Op op) {
   if (op <= Op::symbol) return 0;
   if (op <= Op::logical_not) return 1;
-  return op == Op::select ? 3 : 2;
+  return op == Op::select || op == Op::feed ? 3 : 2;
 }
 
 Graph::Graph() : nodes_(1), finite_(1, true), table_(64) {}
@@ -92,7 +92,8 @@ Expr Graph::apply(Op op, Expr a, Expr b, Expr c) {
   if (a.id >= size() || b.id >= size() || c.id >= size()) {
     throw std::logic_error("an operand belongs to another graph");
   }
-  if (op >= Op::pack) return intern({op, a, b});
+  if (op == Op::feed ? b == zero : op >= Op::result && a == zero) return a;
+  if (op >= Op::pack) return intern({op, a, b, c});
   const Node &x = (*this)[a], &y = (*this)[b], &z = (*this)[c];
   if (x.op == Op::constant && y.op == Op::constant && z.op == Op::constant) {
     return constant(evaluate(op, x.value, y.value, z.value));

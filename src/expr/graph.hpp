@@ -30,6 +30,9 @@ enum class Op : std::uint8_t {
   // Two operands again.
   follow,  ///< The value of a, with the derivatives of b.
   pack, call, result,  ///< Made by Graph::call and Graph::result.
+  // Vectors, whose entries `result` takes. The constant 0 is a vector too.
+  solve, solve_transposed,  ///< The vector a, divided by the matrix of b, a call of an Inverter.
+  feed,  ///< Three operands: the vector a, with b at the place c, where a has 0.
 };
 // clang-format on
 

@@ -32,10 +32,12 @@ void run(const double* const* buffers, double* scratch, const void* data) {
     } else if (step.op == Op::call) {
       const Plan::Call& call = plan.calls[step.index];
       double* next = reserved + call.numbers;
-      for (const auto argument : call.arguments) *next++ = scratch[Lanes * cell[argument]];
+      for (const auto argument : call.arguments) {
+        next = std::copy_n(scratch + Lanes * cell[argument], call.width, next);
+      }
       call.routine->run(reserved + call.numbers, reserved, call.wanted);
     } else if (step.op == Op::result) {
-      result[0] = reserved[step.index];
+      std::copy_n(reserved + step.index, count, result);
     } else {
       const double* a = scratch + Lanes * cell[step.operands[0]];
       const double* b = scratch + Lanes * cell[step.operands[1]];

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdint>
 #include <limits>
 #include <utility>
 
@@ -14,145 +15,70 @@ constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 constexpr int most_iterations = 200;
 constexpr int most_rescues = 8;
 
-// LU factors in borrowed memory. Unlike linalg's, they tell a pivot that is only rounding from one
-// that is small.
-class Factors {
- public:
-  static std::size_t size(std::size_t n) { return 2 * n * n + 2 * n; }
-
-  Factors(std::size_t n, double* memory)
-      : n_(n), lu_(memory), bulk_(lu_ + n * n), scales_(bulk_ + n * n), swaps_(scales_ + n) {}
-
-  bool factor(const Jacobian& pattern, const double* entries) {
-    std::fill_n(lu_, size(n_), 0.0);
-    for (std::size_t k = 0; k < pattern.row.size(); ++k) {
-      if (!std::isfinite(entries[k])) return false;
-      scales_[pattern.row[k]] = std::max(scales_[pattern.row[k]], std::abs(entries[k]));
-    }
-    for (std::size_t i = 0; i < n_; ++i) {
-      if (!std::isnormal(scales_[i])) return false;
-      scales_[i] = 1 / scales_[i];
-    }
-    for (std::size_t k = 0; k < pattern.row.size(); ++k) {
-      const std::size_t at = pattern.row[k] * n_ + pattern.column[k];
-      lu_[at] = entries[k] * scales_[pattern.row[k]];
-      bulk_[at] = std::abs(lu_[at]);
-    }
-    for (std::size_t k = 0; k < n_; ++k) {
-      if (!eliminate(k)) return false;
-    }
-    return true;
-  }
-
-  void solve(double* x) const {
-    for (std::size_t i = 0; i < n_; ++i) x[i] *= scales_[i];
-    for (std::size_t i = 0; i < n_; ++i) {
-      std::swap(x[i], x[static_cast<std::size_t>(swaps_[i])]);
-      for (std::size_t j = 0; j < i; ++j) x[i] -= lu_[i * n_ + j] * x[j];
-    }
-    for (std::size_t i = n_; i-- > 0;) {
-      for (std::size_t j = i + 1; j < n_; ++j) x[i] -= lu_[i * n_ + j] * x[j];
-      x[i] /= lu_[i * n_ + i];
-    }
-  }
-
-  /// By whole rows, most of which a sparse matrix can skip.
-  void invert(double* inverse) const {
-    const auto row = [&](std::size_t i) { return inverse + i * n_; };
-    const auto subtract = [&](std::size_t i, std::size_t j) {
-      const double factor = lu_[i * n_ + j];
-      if (factor == 0) return;
-      for (std::size_t k = 0; k < n_; ++k) row(i)[k] -= factor * row(j)[k];
-    };
-    std::fill_n(inverse, n_ * n_, 0.0);
-    for (std::size_t i = 0; i < n_; ++i) row(i)[i] = scales_[i];
-    for (std::size_t i = 0; i < n_; ++i) {
-      const auto other = static_cast<std::size_t>(swaps_[i]);
-      if (other != i) std::swap_ranges(row(i), row(i + 1), row(other));
-      for (std::size_t j = 0; j < i; ++j) subtract(i, j);
-    }
-    for (std::size_t i = n_; i-- > 0;) {
-      for (std::size_t j = i + 1; j < n_; ++j) subtract(i, j);
-      const double scale = 1 / lu_[i * n_ + i];
-      for (std::size_t k = 0; k < n_; ++k) row(i)[k] *= scale;
-    }
-  }
-
- private:
-  bool eliminate(std::size_t k) {
-    std::size_t best = k;
-    for (std::size_t i = k; i < n_; ++i) {
-      double& entry = lu_[i * n_ + k];
-      if (std::abs(entry) <= 8 * epsilon * bulk_[i * n_ + k]) entry = 0;
-      if (std::abs(entry) > std::abs(lu_[best * n_ + k])) best = i;
-    }
-    if (lu_[best * n_ + k] == 0) return false;
-    swaps_[k] = static_cast<double>(best);
-    if (best != k) {
-      for (double* matrix : {lu_, bulk_}) {
-        std::swap_ranges(matrix + k * n_, matrix + (k + 1) * n_, matrix + best * n_);
-      }
-    }
-    for (std::size_t i = k + 1; i < n_; ++i) {
-      if (lu_[i * n_ + k] == 0) continue;
-      const double multiplier = lu_[i * n_ + k] /= lu_[k * n_ + k];
-      for (std::size_t j = k + 1; j < n_; ++j) {
-        lu_[i * n_ + j] -= multiplier * lu_[k * n_ + j];
-        bulk_[i * n_ + j] += std::abs(multiplier) * bulk_[k * n_ + j];
-      }
-    }
-    return true;
-  }
-
-  std::size_t n_;
-  double* lu_;
-  double* bulk_;  // Per entry, the sum of the sizes of the terms that made it.
-  double* scales_;
-  double* swaps_;
-};
+// The results that follow the unknowns and the residuals.
+enum Later : std::uint8_t { is_unique, is_factored, first_factor };
 
 }  // namespace
 
 class Newton::Iteration {
  public:
   static std::size_t size(const Newton& newton) {
-    const std::size_t n = newton.problem_.unknowns.size();
-    return newton.kernel_->scratch_size() + 4 * n + newton.jacobian_.row.size() + Factors::size(n);
+    return scratch_size(newton) + 4 * newton.size + newton.jacobian_.row.size();
   }
 
   Iteration(const Newton& newton, double* numbers, double* work)
       : newton_(newton),
         nominals_(newton.problem_.nominals),
-        n_(nominals_.size()),
+        n_(newton.size),
         knowns_(numbers),
         z_(numbers + newton.arguments),
         residuals_(z_ + n_),
+        later_(residuals_ + n_),
         scratch_(work),
-        base_(work + newton.kernel_->scratch_size()),
+        base_(work + scratch_size(newton)),
         step_(base_ + n_),
         spare_(step_ + n_),
         rounding_(spare_ + n_),
-        entries_(rounding_ + n_),
-        factors_(n_, entries_ + newton.jacobian_.row.size()) {
-    std::copy_n(z_ - n_, n_, z_);
-  }
+        entries_(is_linear() ? numbers : rounding_ + n_) {}
 
   void run(std::size_t wanted) {
     const bool found = is_linear() ? refine() : descend();
     if (!found) std::fill_n(z_, n_, not_a_number);
     if (wanted <= 2 * n_) return;
-    double* const inverse = residuals_ + n_;
-    if (found && (is_linear() || factor())) return factors_.invert(inverse);
-    std::fill_n(inverse, n_ * n_, not_a_number);
+    later_[is_factored] = found && (is_linear() || factor()) ? 1 : 0;
+    later_[is_unique] = rank_ == Rank::full ? 1 : 0;
   }
 
  private:
+  using Rank = Factoring::Rank;
+
+  static std::size_t scratch_size(const Newton& newton) {
+    return newton.kernel_ ? newton.kernel_->scratch_size() : 0;
+  }
+
   bool is_linear() const { return newton_.search_ == Search::linear; }
-  bool factor() { return factors_.factor(newton_.jacobian_, entries_); }
+  // The last arguments: the guesses, or for a linear problem the residuals at 0.
+  const double* given() const { return z_ - n_; }
+
+  bool factor() {
+    rank_ = newton_.factoring_->factor(entries_, later_ + first_factor);
+    return rank_ == Rank::full;
+  }
 
   bool evaluate() {
-    const std::array<const double*, 5> buffers{knowns_, z_, residuals_, rounding_, entries_};
-    (*newton_.kernel_)(buffers.data(), scratch_);
+    if (is_linear()) {
+      std::copy_n(given(), n_, residuals_);
+      for (std::size_t i = 0; i < n_; ++i) rounding_[i] = std::abs(residuals_[i]);
+      const Jacobian& pattern = newton_.jacobian_;
+      for (std::size_t k = 0; k < pattern.row.size(); ++k) {
+        const double term = entries_[k] * z_[pattern.column[k]];
+        residuals_[pattern.row[k]] += term;
+        rounding_[pattern.row[k]] += 2 * std::abs(term);
+      }
+    } else {
+      const std::array<const double*, 5> buffers{knowns_, z_, residuals_, rounding_, entries_};
+      (*newton_.kernel_)(buffers.data(), scratch_);
+    }
     return std::all_of(residuals_, residuals_ + n_, [](double r) { return std::isfinite(r); });
   }
 
@@ -198,25 +124,27 @@ class Newton::Iteration {
 
   // A first guess also tells the size of its unknown. A later one may just be passing through 0.
   double typical(std::size_t i) const {
-    const double guess = std::abs((z_ - n_)[i]);
+    const double guess = std::abs(given()[i]);
     return newton_.search_ == Search::far && guess > 0 ? std::min(guess, nominals_[i])
                                                        : nominals_[i];
   }
 
-  // Writes the Newton correction for the present residuals, and returns its scaled length.
-  double correction(double* to) const {
+  void find_correction(double* to) const {
     std::copy_n(residuals_, n_, to);
-    factors_.solve(to);
+    newton_.factoring_->solve(later_ + first_factor, to, 1, false);
+  }
+
+  double length_of(const double* correction) const {
     double length = 0;
     for (std::size_t i = 0; i < n_; ++i) {
-      length += std::abs(to[i]) / (typical(i) + std::abs(base_[i]));
+      length += std::abs(correction[i]) / (typical(i) + std::abs(base_[i]));
     }
     return length;
   }
 
-  double aim() {
+  void aim() {
     std::copy_n(z_, n_, base_);
-    return correction(step_);
+    find_correction(step_);
   }
 
   bool move(double share) {
@@ -226,7 +154,9 @@ class Newton::Iteration {
 
   bool refine() {
     constexpr int most_refinements = 12;
-    if (!evaluate() || !factor()) return false;
+    std::fill_n(z_, n_, 0.0);
+    std::copy_n(given(), n_, residuals_);
+    if (!factor() && rank_ == Rank::none) return false;
     for (int count = 0; count < most_refinements; ++count) {
       aim();
       if (!move(1)) return false;
@@ -236,16 +166,22 @@ class Newton::Iteration {
   }
 
   // Shortens the step until the next correction, by the same factors, is smaller than this one.
-  bool damp(double length) {
+  bool damp() {
     constexpr int most_cuts = 40;
+    aim();
+    const double length = length_of(step_);
     double share = 1;
     // From a poor guess, one long step could carry an angle through many turns.
     for (std::size_t i = 0; i < n_ && newton_.search_ == Search::far; ++i) {
       share = std::min(share, (typical(i) + std::abs(base_[i])) / (2 * std::abs(step_[i])));
     }
     for (int cuts = 0; cuts < most_cuts; ++cuts) {
-      if (move(share) && (correction(spare_) < (1 - share / 4) * length || is_nearly_solved())) {
-        return true;
+      if (move(share)) {
+        find_correction(spare_);
+        const double next = length_of(spare_);
+        const bool is_near = next >= 0.1 * length && is_nearly_solved();
+        keeps_factors_ = newton_.factoring_->is_costly() && (next < 0.1 * length || is_near);
+        if (next < (1 - share / 4) * length || is_near) return true;
       }
       share *= cuts < 8 ? 0.5 : 0.25;
     }
@@ -263,18 +199,20 @@ class Newton::Iteration {
   }
 
   bool descend() {
+    std::copy_n(given(), n_, z_);
     bool is_defined = evaluate();
     for (int count = 0, rescues = 0; count < most_iterations && rescues <= most_rescues; ++count) {
       // A far search can run into a whole family of roots, none of which is meant.
       if (is_defined && is_solved())
         return newton_.search_ == Search::near || count == 0 || factor();
       if (is_defined && count >= 16 && lands_on_zero()) return true;
-      if (!is_defined || !factor()) {
+      const bool is_kept = std::exchange(keeps_factors_, false);
+      if (!is_defined || !(is_kept || factor())) {
         is_defined = nudge(rescues++);
-      } else if (!damp(aim())) {
-        if (newton_.search_ == Search::near) return false;
-        ++rescues;
-        is_defined = move(1) || move(0);
+      } else if (!damp()) {
+        if (!is_kept && newton_.search_ == Search::near) return false;
+        if (!is_kept) ++rescues;
+        is_defined = (!is_kept && move(1)) || move(0);
       }
     }
     return false;
@@ -286,26 +224,33 @@ class Newton::Iteration {
   const double* const knowns_;
   double* const z_;
   double* const residuals_;
+  double* const later_;
   double* const scratch_;
   double* const base_;  // Where the step starts.
   double* const step_;
   double* const spare_;
   double* const rounding_;  // Per residual, in units of epsilon.
   double* const entries_;
-  Factors factors_;
+  Rank rank_ = Rank::none;
+  bool keeps_factors_ = false;  // The last step converged so well that they serve for the next.
   int near_misses_ = 0;
 };
 
-Newton::Newton(Problem problem, Search search)
-    : Routine(problem.knowns.size() + problem.unknowns.size(),
-              problem.unknowns.size() * (2 + problem.unknowns.size())),
+Newton::Newton(Problem problem, Jacobian slopes, Search search,
+               std::unique_ptr<const Factoring> factoring)
+    : Inverter((search == Search::linear ? slopes.row.size() : problem.knowns.size()) +
+                   problem.nominals.size(),
+               2 * problem.nominals.size() + first_factor + factoring->room(),
+               problem.nominals.size()),
       search_(search),
+      jacobian_(std::move(slopes)),
+      factoring_(std::move(factoring)),
       problem_(std::move(problem)) {}
 
 std::size_t Newton::prepare() const {
   std::call_once(prepared_, [&] {
+    if (search_ == Search::linear) return;
     auto& [graph, knowns, unknowns, residuals, nominals] = problem_;
-    jacobian_ = jacobian(graph, residuals, unknowns);
     using Use = Buffer::Use;
     const std::array<Buffer, 5> buffers{{{Use::read, knowns},
                                          {Use::read, unknowns},
@@ -316,6 +261,20 @@ std::size_t Newton::prepare() const {
     graph = {};
   });
   return Iteration::size(*this);
+}
+
+void Newton::solve(const double* numbers, double* sides, std::size_t width,
+                   bool transposed) const noexcept {
+  const double* const later = numbers + arguments + 2 * size;
+  if (later[is_factored] != 0) {
+    return factoring_->solve(later + first_factor, sides, width, transposed);
+  }
+  // What does not move the equations does not move even a singular root.
+  for (std::size_t side = 0; side < width; ++side) {
+    bool moves = false;
+    for (std::size_t i = 0; i < size; ++i) moves = moves || sides[i * width + side] != 0;
+    for (std::size_t i = 0; i < size && moves; ++i) sides[i * width + side] = not_a_number;
+  }
 }
 
 void Newton::run(double* numbers, double* work, std::size_t wanted) const noexcept {

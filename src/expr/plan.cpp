@@ -12,6 +12,27 @@ namespace {
 // Machine code reaches a slot by a signed 32-bit count of bytes.
 constexpr std::size_t largest_buffer = std::size_t{1} << 28;
 
+class Solving final : public Routine {
+ public:
+  /// `source` is where the inverter's numbers lie in the scratch space.
+  Solving(const Inverter& inverter, std::size_t source, std::size_t width, bool transposed)
+      : Routine(inverter.size * width, 0),
+        inverter_(inverter),
+        source_(source),
+        width_(width),
+        transposed_(transposed) {}
+
+  std::size_t prepare() const override { return 0; }
+  void run(double* numbers, double* work, std::size_t /*wanted*/) const noexcept override {
+    inverter_.solve(work + source_, numbers, width_, transposed_);
+  }
+
+ private:
+  const Inverter& inverter_;
+  std::size_t source_, width_;
+  bool transposed_;
+};
+
 }  // namespace
 
 Plan::Plan(const Graph& graph, std::span<const Buffer> buffers, std::size_t lane_count)
@@ -84,32 +105,60 @@ void Plan::drop_unused() {
   }
 }
 
+Plan::Call Plan::plan_solve(const Step& step) {
+  Call& source = calls[steps[step.operands[1]].index];
+  source.wanted = static_cast<std::uint32_t>(source.routine->results);
+  const auto& inverter = dynamic_cast<const Inverter&>(*source.routine);
+  const std::size_t width = step.wide ? lanes : 1;
+  const bool transposed = step.op == Op::solve_transposed;
+  if (transposed && width > 1) throw std::logic_error("a transposed solve cannot take lanes");
+  Call call{.routine = std::make_shared<Solving>(inverter, source.numbers, width, transposed),
+            .arguments = std::vector<std::uint32_t>(inverter.size),
+            .width = static_cast<std::uint32_t>(width)};
+  for (auto at = step.operands[0]; at != 0; at = steps[at].operands[0]) {
+    const auto [earlier, entry, index] = steps[at].operands;
+    call.arguments[static_cast<std::size_t>(steps[index].value)] = entry;
+  }
+  return call;
+}
+
 void Plan::plan_calls(const Graph& graph, const Subgraph& part) {
   for (std::uint32_t index = 0; index < steps.size(); ++index) {
     if (steps[index].op != Op::call) continue;
-    if (lanes > 1 && steps[index].wide) throw std::logic_error("a routine cannot take lanes");
-    steps[index].index = static_cast<std::uint32_t>(calls.size());
-    Call& call = calls.emplace_back(Call{graph.routine(part[index])});
-    for (auto at = steps[index].operands[0]; at != 0; at = steps[at].operands[0]) {
-      call.arguments.push_back(steps[at].operands[1]);
-    }
-    std::ranges::reverse(call.arguments);
-    steps[index].operands = {};
-    reserved = std::max(reserved, call.routine->prepare());
+    reserved = std::max(reserved, graph.routine(part[index])->prepare());
   }
-  for (Call& call : calls) {
-    call.numbers = static_cast<std::uint32_t>(reserved);
-    reserved += call.routine->arguments + call.routine->results;
+  for (std::uint32_t index = 0; index < steps.size(); ++index) {
+    Step& step = steps[index];
+    if (step.op == Op::solve || step.op == Op::solve_transposed) {
+      calls.push_back(plan_solve(step));
+      step.operands[0] = 0;
+    } else if (step.op == Op::call) {
+      if (lanes > 1 && step.wide) throw std::logic_error("a routine cannot take lanes");
+      Call& call = calls.emplace_back(Call{graph.routine(part[index])});
+      for (auto at = step.operands[0]; at != 0; at = steps[at].operands[0]) {
+        call.arguments.push_back(steps[at].operands[1]);
+      }
+      std::ranges::reverse(call.arguments);
+      step.operands = {};
+    } else {
+      continue;
+    }
+    step.op = Op::call;
+    step.index = static_cast<std::uint32_t>(calls.size() - 1);
+    calls.back().numbers = static_cast<std::uint32_t>(reserved);
+    reserved += calls.back().routine->arguments + calls.back().routine->results;
   }
   reserved = (reserved + 7) / 8 * 8;
   if (reserved >= largest_buffer / 2) throw std::length_error("a kernel's loops need over 1 GiB");
   for (Step& step : steps) {
-    if (step.op == Op::pack) step = {};
+    if (step.op == Op::pack || step.op == Op::feed) step = {};
     if (step.op != Op::result) continue;
     Call& call = calls[steps[step.operands[0]].index];
     const auto position = static_cast<std::uint32_t>(steps[step.operands[1]].value);
     call.wanted = std::max(call.wanted, position + 1);
-    step.index = call.numbers + static_cast<std::uint32_t>(call.arguments.size()) + position;
+    // A solve has no results of its own, and overwrites its arguments.
+    const auto first = call.routine->results == 0 ? 0 : call.arguments.size();
+    step.index = call.numbers + (static_cast<std::uint32_t>(first) + position) * call.width;
   }
 }
 

@@ -29,11 +29,13 @@ struct Plan {
     Address source;           ///< Of a symbol.
     std::uint32_t index = 0;  ///< Of a call, in `calls`; of a result, in the scratch space.
   };
+  /// A solve becomes a call too, whose second operand is the call that it must follow.
   struct Call {
     std::shared_ptr<const Routine> routine;
     std::vector<std::uint32_t> arguments;  ///< Steps.
     std::uint32_t numbers = 0;             ///< Where they go in the scratch space.
     std::uint32_t wanted = 0;
+    std::uint32_t width = 1;  ///< Numbers per argument and per result.
   };
   struct Output {
     std::uint32_t step = 0;
@@ -55,6 +57,7 @@ struct Plan {
  private:
   void drop_unused();
   void plan_calls(const Graph& graph, const Subgraph& part);
+  Call plan_solve(const Step& step);
 };
 
 /// What a backend makes of a plan. `entry` takes `data` as its last argument.

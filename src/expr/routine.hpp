@@ -25,4 +25,18 @@ class Routine {
   const std::size_t results;
 };
 
+/// A routine that leaves a square matrix among its results, for Op::solve.
+class Inverter : public Routine {
+ public:
+  Inverter(std::size_t argument_count, std::size_t result_count, std::size_t rows)
+      : Routine(argument_count, result_count), size(rows) {}
+
+  /// `numbers` is as `run` left it with all results wanted. Solves in place for `width` (1, 4 or 8)
+  /// sides, stored as [row * width + side]. If `transposed`, there is one.
+  virtual void solve(const double* numbers, double* sides, std::size_t width,
+                     bool transposed) const noexcept = 0;
+
+  const std::size_t size;
+};
+
 }  // namespace saltus::expr

@@ -7,7 +7,6 @@
 #include <cmath>
 
 #include "modelica/analysis.hpp"
-#include "modelica/structure/chooser.hpp"
 #include "modelica/structure/start.hpp"
 
 namespace saltus::modelica {
@@ -24,22 +23,13 @@ using Role = Variable::Role;
 
 constexpr std::array running_frames = {Frame::flow, Frame::pass, Frame::before};
 
-// The symbol among `options` whose number is `index`.
-Expr pick(expr::Graph& graph, Expr index, std::span<const Expr> options) {
-  Expr result = options.back();
-  for (std::size_t j = options.size() - 1; j-- > 0;) {
-    const Expr is_it = graph.apply(Op::equal, index, graph.constant(static_cast<double>(j)));
-    result = graph.select(is_it, options[j], result);
-  }
-  return result;
-}
-
 }  // namespace
 
 Acausal::Acausal(const Drafted& drafted)
     : d_(drafted),
       graph_(drafted.draft.graph()),
       dae_{drafted.model, graph_},
+      choices_(drafted, dae_),
       state_of_(drafted.model.variables.size()) {
   if (std::ranges::any_of(d_.model.order,
                           [&](NodeId id) { return d_.model.is_call(id, Builtin::homotopy); })) {
@@ -57,15 +47,20 @@ Acausal::Acausal(const Drafted& drafted)
   for (VariableId id = 0; id < d_.symbols.size(); ++id) {
     if (d_.model.variables[id].role == Role::input) changing.push_back(d_.symbols[id].now);
   }
-  structure::reduce_index(dae_, d_.switches.time(), changing, [&](Expr left, Expr right, Index i) {
+  const auto kink = [&](Expr left, Expr right, Index i) {
     const Balance& equation = dae_.equations[i];
     const Tree& tree = d_.model.tree;
     return d_.switches.relation(left, right, false,
                                 {fmt::format("a kink of {} = {}", tree.excerpt(equation.left),
                                              tree.excerpt(equation.right)),
                                  tree.locate(equation.place)});
-  });
-  const std::vector<Expr> switching = d_.switches.symbols();
+  };
+  structure::reduce_index(dae_, d_.switches.time(), changing, kink);
+  std::vector<Expr> switching = d_.switches.symbols();
+  if (structure::promote_states(dae_, changing, std::span(switching).subspan(1))) {
+    structure::reduce_index(dae_, d_.switches.time(), changing, kink);
+    switching = d_.switches.symbols();
+  }
   changing.insert(changing.end(), switching.begin(), switching.end());
   selection_ = structure::select_states(dae_, changing);
 
@@ -99,42 +94,6 @@ void Acausal::gather() {
   }
 }
 
-Acausal::Turning Acausal::prepare_choice(const Choice& choice, Dae& flow) {
-  std::vector<Expr> candidates, rates, first, present;
-  for (std::size_t k = choice.first_candidate; k < choice.unknowns.size(); ++k) {
-    const Unknown& unknown = dae_.unknowns[choice.unknowns[k]];
-    candidates.push_back(unknown.symbol);
-    rates.push_back(dae_.unknowns[unknown.derivative].symbol);
-    if (k >= choice.equations.size()) {
-      first.push_back(graph_.constant(static_cast<double>(k - choice.first_candidate)));
-    }
-  }
-  const structure::Verdict at_first = structure::judge(dae_, choice, first);
-  if (choice.is_pinned) return {.barrier = at_first.barrier};
-
-  std::vector<Switches::Memory> memories;
-  for (std::size_t k = 0; k < first.size(); ++k) {
-    present.push_back(memories.emplace_back(d_.switches.hold({}, false)).pre);
-  }
-  const structure::Verdict verdict = structure::judge(dae_, choice, present);
-  Turning turning{.is_due = verdict.is_due, .barrier = verdict.barrier};
-  for (std::size_t k = 0; k < first.size(); ++k) {
-    const Expr state = d_.draft.symbol(d_.system.graph.symbol());
-    d_.switches.set(memories[k], at_first.best[k],
-                    graph_.select(verdict.is_due, verdict.best[k], present[k]));
-    turning.states.push_back(state);
-    turning.starts.push_back(pick(graph_, at_first.best[k], candidates));
-    turning.rates.push_back(graph_.add(pick(graph_, present[k], rates), verdict.barrier));
-    turning.nexts.push_back(
-        graph_.select(verdict.is_due, pick(graph_, verdict.best[k], candidates), state));
-    const VariableId named = dae_.unknowns[choice.unknowns[choice.equations.size() + k]].variable;
-    flow.equations.push_back({.residual = graph_.sub(pick(graph_, present[k], candidates), state),
-                              .place = d_.model.variables[named].place,
-                              .variable = named});
-  }
-  return turning;
-}
-
 std::vector<bool> Acausal::solve_flow(std::span<const Expr> switching) {
   std::vector<bool> is_state(dae_.unknowns.size());
   for (const Index i : selection_.states) {
@@ -146,7 +105,7 @@ std::vector<bool> Acausal::solve_flow(std::span<const Expr> switching) {
   for (Index i = 0; i < is_state.size(); ++i) {
     if (!is_state[i]) flow.unknowns.push_back(dae_.unknowns[i]);
   }
-  for (const Choice& choice : selection_.choices) turnings_.push_back(prepare_choice(choice, flow));
+  for (const Choice& choice : selection_.choices) choices_.add(choice, flow);
 
   const auto guess = [&](Index i) {
     return guesses_.emplace_back(d_.draft.symbol(d_.system.graph.symbol()), flow.unknowns[i]).first;
@@ -219,56 +178,17 @@ void Acausal::add_states() {
     for (auto& residual : loop.residuals) residual.value = draft.read(Frame::flow, residual.value);
   }
   d_.system.loops = std::move(loops_);
-  // Only the pinned ones need theirs here.
-  std::unordered_map<Index, Expr> barriers;
-  for (std::size_t k = 0; k < turnings_.size(); ++k) {
-    add_choice(selection_.choices[k], turnings_[k]);
-    barriers[selection_.choices[k].unknowns.back()] = turnings_[k].barrier;
-  }
+  choices_.finish();
   for (const Index i : selection_.states) {
     const Unknown& unknown = dae_.unknowns[i];
     const Variable& variable = d_.model.variables[unknown.variable];
     if (unknown.order == 0) state_of_[unknown.variable] = d_.system.states.size();
     const Expr symbol = draft.read(Frame::flow, unknown.symbol);
-    const Expr rate = graph_.add(dae_.unknowns[unknown.derivative].symbol, barriers[i]);
+    const Expr rate = graph_.add(dae_.unknowns[unknown.derivative].symbol, choices_.barrier(i));
     d_.system.states.push_back({unknown.order == 0 ? variable.name : dae_.name(i),
                                 d_.model.tree.locate(variable.place), symbol,
                                 draft.read(Frame::start, unknown.symbol),
                                 draft.read(Frame::flow, rate), symbol, unknown.nominal});
-  }
-}
-
-void Acausal::add_choice(const Choice& choice, const Turning& turning) {
-  Draft& draft = d_.draft;
-  ode::System& system = d_.system;
-  const std::span<const Index> all = choice.unknowns;
-  const std::span<const Index> candidates = all.subspan(choice.first_candidate);
-  const Location where = d_.model.tree.locate(dae_.equations[choice.equations.back()].place);
-  const Expr holds = draft.read(Frame::flow, graph_.apply(Op::less_equal, turning.barrier, {}));
-  if (choice.is_pinned) {
-    system.loops.push_back({fmt::format("the choice of {} as states turns singular under {}",
-                                        dae_.names(all.subspan(choice.equations.size())),
-                                        dae_.texts(choice.equations)),
-                            "reinit() keeps that choice from changing, so write the model in "
-                            "coordinates that need no constraint",
-                            where, holds});
-    return;
-  }
-  system.loops.push_back({fmt::format("no choice of states among {} is regular under {}",
-                                      dae_.names(candidates), dae_.texts(choice.equations)),
-                          "look for a dead point of the mechanism, or a constraint that repeats "
-                          "another",
-                          where, holds});
-  system.reselects =
-      system.graph.apply(Op::logical_or, system.reselects, draft.read(Frame::flow, turning.is_due));
-  double nominal = dae_.unknowns[candidates[0]].nominal;
-  for (const Index i : candidates) nominal = std::min(nominal, dae_.unknowns[i].nominal);
-  const std::string& name = d_.model.variables[dae_.unknowns[all.back()].variable].name;
-  for (std::size_t k = 0; k < turning.states.size(); ++k) {
-    system.states.push_back(
-        {name + ", or a state in its place", where, draft.read(Frame::flow, turning.states[k]),
-         draft.read(Frame::start, turning.starts[k]), draft.read(Frame::flow, turning.rates[k]),
-         draft.read(Frame::pass, turning.nexts[k]), nominal});
   }
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "modelica/choices.hpp"
 #include "modelica/drafted.hpp"
 #include "modelica/mixed.hpp"
 #include "modelica/structure/selection.hpp"
@@ -24,21 +25,13 @@ class Acausal {
   void finish();
 
  private:
-  /// States that stand for different unknowns as the run goes on. All is in the draft.
-  struct Turning {
-    std::vector<expr::Expr> states, starts, rates, nexts;
-    expr::Expr is_due, barrier;
-  };
-
   void gather();
   double nominal(const Variable& variable);
   void open_start();
   /// Returns, by unknown, whether one of the symbols reaches it.
   std::vector<bool> solve_flow(std::span<const expr::Expr> switching);
-  Turning prepare_choice(const structure::Choice& choice, structure::Dae& flow);
   void add_states();
   void warn_of_jumps(const std::vector<bool>& switches);
-  void add_choice(const structure::Choice& choice, const Turning& turning);
   void add_conditions(structure::Dae& start);
   std::vector<expr::Expr> solve_simplified(structure::Dae start);
   void start_switches(structure::Rewriter& solved, expr::Expr is_found);
@@ -48,7 +41,7 @@ class Acausal {
   expr::Graph& graph_;  // The draft's.
   structure::Dae dae_;
   structure::Selection selection_;
-  std::vector<Turning> turnings_;  // By choice.
+  Choices choices_;
   std::vector<ode::System::Loop> loops_;
   std::vector<std::pair<expr::Expr, structure::Unknown>> guesses_;
   std::vector<structure::Unknown> start_unknowns_;  // Those of `dae_`, then held values.

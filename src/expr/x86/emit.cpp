@@ -97,9 +97,8 @@ class Emitter {
       case Code::call:
         return instruction.wide ? call_per_lane(value, instruction) : call(value, instruction);
       case Code::store:
-        return store(instruction);
       case Code::argument:
-        return argument(instruction);
+        return store(instruction);
       case Code::routine:
         return routine(plan_.calls[instruction.address.offset]);
       case Code::result:
@@ -210,10 +209,12 @@ class Emitter {
 
   void store(const Instruction& instruction) {
     const isa::Vec x = in_register(instruction.operands[0]);
+    const isa::Mem to = instruction.code == Code::store ? frame_.buffer(instruction.address)
+                                                        : frame_.scratch(instruction.address.offset);
     if (instruction.wide) {
-      assembler_.emit(Id::kIdVmovupd, frame_.buffer(instruction.address), x);
+      assembler_.emit(Id::kIdVmovupd, to, x);
     } else {
-      assembler_.vmovsd(frame_.buffer(instruction.address), x.xmm());
+      assembler_.vmovsd(to, x.xmm());
     }
   }
 
@@ -231,11 +232,6 @@ class Emitter {
     if (instruction.partner != 0) receive(instruction.partner, 1);
   }
 
-  void argument(const Instruction& instruction) {
-    const isa::Vec x = in_register(instruction.operands[0]);
-    assembler_.vmovsd(frame_.scratch(instruction.address.offset), x.xmm());
-  }
-
   void routine(const Plan::Call& call) {
     for (std::uint32_t reg = 0; reg < 32; ++reg) evict(reg);
     clear_upper_lanes();
@@ -248,7 +244,7 @@ class Emitter {
 
   void result(Value value, const Instruction& instruction) {
     const isa::Vec to = destination(value);
-    assembler_.emit(pick({Id::kIdVmovsd, Id::kIdVbroadcastsd}), to,
+    assembler_.emit(instruction.wide ? Id::kIdVmovupd : pick({Id::kIdVmovsd, Id::kIdVbroadcastsd}), to,
                     frame_.scratch(instruction.address.offset));
   }
 

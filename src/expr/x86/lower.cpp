@@ -40,7 +40,7 @@ class Lowering {
     auto output = plan_.outputs.begin();
     for (std::uint32_t index = 0; index < plan_.steps.size(); ++index) {
       for (part_ = 0; part_ < parts && index > 0; ++part_) {
-        const bool repeats = part_ > 0 && !plan_.steps[index].wide;
+        const bool repeats = part_ > 0 && (!plan_.steps[index].wide || plan_.steps[index].op == Op::call);
         values_[index][part_] = repeats ? values_[index][0] : lower_step(index);
       }
       for (; output != plan_.outputs.end() && output->step == index; ++output) {
@@ -131,24 +131,29 @@ class Lowering {
       case Op::follow:
         return a;
       case Op::call:
-        return routine(step.index);
+        return routine(step.index, b);
       case Op::result:
-        return placed(make(Code::result, {a}), step.index);
+        return placed(make(Code::result, {a}), in_part({0, step.index}).offset, step.wide);
       default:
         return call(step, a, b);
     }
   }
 
-  Value routine(std::uint32_t index) {
-    Value last = zero;
-    std::uint32_t place = plan_.calls[index].numbers;
-    for (const auto argument : plan_.calls[index].arguments) {
-      last = placed(make(Code::argument, {value_of(argument), last}), place++);
+  Value routine(std::uint32_t index, Value last) {
+    const Plan::Call& call = plan_.calls[index];
+    std::uint32_t place = call.numbers;
+    for (const auto argument : call.arguments) {
+      for (std::uint32_t lane = 0; lane < call.width; lane += target_.width) {
+        const Value value = values_[argument][lane / target_.width];
+        last = placed(make(Code::argument, {value, last}), place + lane, call.width > 1);
+      }
+      place += call.width;
     }
-    return placed(make(Code::routine, {last}), index);
+    return placed(make(Code::routine, {last}), index, false);
   }
 
-  Value placed(Value value, std::uint32_t offset) {
+  Value placed(Value value, std::uint32_t offset, bool wide) {
+    program_[value].wide = wide && target_.width > 1;
     program_[value].address.offset = offset;
     return value;
   }

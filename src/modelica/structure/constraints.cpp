@@ -110,13 +110,9 @@ class Elimination {
 
 bool expose_constraints(Dae& dae, std::span<const Index> equations, std::span<const Row> rows,
                         const Lists& edges, const Matching& matching) {
-  Lists needs = edges;
-  for (std::vector<Index>& needed : needs) {
-    for (Index& index : needed) index = matching.of_target[index];
-  }
   bool found = false;
   std::vector<Index> block_of(dae.unknowns.size(), none);
-  for (const std::vector<Index>& block : strong_components(needs)) {
+  for (const std::vector<Index>& block : strong_components(needs_of(edges, matching.of_target))) {
     if (block.size() == 1) continue;
     for (const Index i : block) block_of[matching.of_source[i]] = block[0];
     std::vector<std::pair<Index, Combination>> candidates;
@@ -126,7 +122,7 @@ bool expose_constraints(Dae& dae, std::span<const Index> equations, std::span<co
       Combination row{.weights = {{equation, 1.0}}};
       std::vector<Expr> symbols;
       bool is_plain = true;
-      for (const Term& term : rows[equation]) {
+      for (const Term& term : rows[*i]) {
         if (block_of[term.unknown] != block[0]) continue;
         is_plain = is_plain && dae.graph[term.slope].op == Op::constant;
         if (term.slope != Expr{}) row.slopes[term.unknown] = dae.graph[term.slope].value;

@@ -96,6 +96,14 @@ Crowd find_crowd(const Lists& edges, std::span<const Index> of_source,
   return crowd;
 }
 
+Lists needs_of(Lists edges, std::span<const Index> giver_of) {
+  for (std::vector<Index>& needed : edges) {
+    for (Index& index : needed) index = giver_of[index];
+    std::erase(needed, none);
+  }
+  return edges;
+}
+
 // Tarjan's algorithm.
 Lists strong_components(const Lists& needs) {
   struct Visit {

@@ -48,6 +48,9 @@ struct Crowd {
 Crowd find_crowd(const Lists& edges, std::span<const Index> of_source,
                  std::span<const Index> of_target);
 
+/// Per equation, those that give its unknowns. `giver_of` has `none` for a known one.
+Lists needs_of(Lists edges, std::span<const Index> giver_of);
+
 /// Each component follows those that it needs.
 Lists strong_components(const Lists& needs);
 

@@ -1,17 +1,16 @@
 #include "modelica/structure/selection.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <map>
 #include <utility>
+
+#include "expr/derivatives.hpp"
+#include "modelica/structure/tearing.hpp"
 
 namespace saltus::modelica::structure {
 namespace {
 
 using expr::Expr;
-
-// A choice is made by dense elimination, at each evaluation of the rates.
-constexpr std::size_t most_constraints = 500;
 
 // How often each member is differentiated further.
 template <class Member>
@@ -25,37 +24,45 @@ std::vector<int> levels_of(const std::vector<Member>& members) {
 
 class Selector {
  public:
-  Selector(const Dae& dae, std::span<const Expr> changing) : dae_(dae), rows_(dae.rows()) {
+  Selector(const Dae& dae, std::span<const Expr> changing)
+      : dae_(dae), rows_(dae.rows()), levels_(levels_of(dae.unknowns)), roles_(levels_.size()) {
     // The constraints are block triangular by level, so each level chooses for itself.
-    const std::vector<int> of_unknown = levels_of(dae.unknowns);
     const std::vector<int> of_equation = levels_of(dae.equations);
     for (Index i = 0; i < rows_.size(); ++i) {
       std::erase_if(rows_[i], [&](const Term& term) {
-        return of_equation[i] == 0 || of_unknown[term.unknown] != of_equation[i] ||
+        return of_equation[i] == 0 || levels_[term.unknown] != of_equation[i] ||
                term.slope == Expr{};
       });
     }
     std::vector<Expr> symbols = dae.symbols();
     symbols.insert(symbols.end(), changing.begin(), changing.end());
     changes_ = find_users(dae.graph, symbols);
-    edges_ = solvable(rows_);
-    columns_ = transposed(edges_, dae.unknowns.size());
+    columns_ = transposed(solvable(rows_), dae.unknowns.size());
   }
 
   Selection run() {
     Matching matching(columns_, rows_.size());
     matching.extend_by(keys());
     row_of_ = matching.of_source;
-    find_doubtful(matching);
-    std::vector<bool> is_seen(columns_.size());
+    dummy_of_ = matching.of_target;
+    std::map<int, Lists> by_level;
+    for (std::vector<Index>& block : blocks_in_doubt()) {
+      by_level[levels_[dummy_of_[block[0]]]].push_back(std::move(block));
+    }
+    for (const auto& [level, blocks] : by_level) reduce(blocks, level);
     for (Index i = 0; i < columns_.size(); ++i) {
-      if (dae_.unknowns[i].derivative != none && !is_seen[i]) choose(group_of(i, is_seen));
+      if (levels_[i] > 0 && row_of_[i] == none && roles_[i] != Role::free) {
+        selection_.states.push_back(i);
+      }
     }
     std::ranges::sort(selection_.states, {}, [&](Index i) { return dae_.unknowns[i].variable; });
     return std::move(selection_);
   }
 
  private:
+  // Of a column of the reduced constraints, in their order.
+  enum class Role : std::uint8_t { absent, forced, doubtful, free, pinned };
+
   // Among equals, those that follow from the others without a division are the dummies.
   std::vector<Index> keys() const {
     std::vector<bool> divides(columns_.size());
@@ -72,84 +79,134 @@ class Selector {
     return result;
   }
 
+  std::vector<Index> dummies_of(std::span<const Index> block) const {
+    std::vector<Index> dummies(block.size());
+    std::ranges::transform(block, dummies.begin(), [&](Index i) { return dummy_of_[i]; });
+    std::ranges::sort(dummies);
+    return dummies;
+  }
+
   // The dummies of a block are determined unless its own coefficients make it singular.
-  void find_doubtful(const Matching& matching) {
-    Lists needs(rows_.size());
-    for (Index i = 0; i < rows_.size(); ++i) {
-      for (const Index unknown : edges_[i]) {
-        if (row_of_[unknown] != none) needs[i].push_back(row_of_[unknown]);
+  bool is_doubtful(std::span<const Index> block) const {
+    return std::ranges::any_of(block, [&](Index i) {
+      return std::ranges::any_of(rows_[i], [&](const Term& term) {
+        return changes_[term.slope.id] && std::ranges::binary_search(block, row_of_[term.unknown]);
+      });
+    });
+  }
+
+  // The doubtful blocks and those that they need, in order.
+  Lists blocks_in_doubt() const {
+    const Lists needs = needs_of(solvable(rows_), row_of_);
+    Lists blocks = strong_components(needs);
+    std::vector<bool> is_needed(rows_.size());
+    for (auto block = blocks.rbegin(); block != blocks.rend(); ++block) {
+      const bool stays = std::ranges::any_of(*block, [&](Index i) { return is_needed[i]; }) ||
+                         is_doubtful(*block);
+      if (!stays || dummy_of_[block->front()] == none) block->clear();
+      for (const Index i : *block) {
+        for (const Index needed : needs[i]) is_needed[needed] = true;
       }
     }
-    is_doubtful_.resize(columns_.size());
-    for (const std::vector<Index>& block : strong_components(needs)) {
-      bool changes = false;
-      for (const Index i : block) {
-        for (const Term& term : rows_[i]) {
-          changes = changes || (changes_[term.slope.id] &&
-                                std::ranges::binary_search(block, row_of_[term.unknown]));
+    std::erase_if(blocks, [](const std::vector<Index>& block) { return block.empty(); });
+    return blocks;
+  }
+
+  // What follows by a formula can always be a dummy. That leaves the tears, such as the angles in a
+  // closed chain of joints, and the states.
+  void reduce(const Lists& blocks, int level) {
+    Rewriter composed(dae_.graph);
+    Choice all;
+    std::vector<Expr> residuals, symbols;
+    for (const std::vector<Index>& block : blocks) {
+      const bool doubtful = is_doubtful(block);
+      const std::vector<Index> dummies = dummies_of(block);
+      const Expr symbol = dae_.unknowns[dummies[0]].symbol;
+      if (const auto line = block.size() > 1 || doubtful
+                                ? std::nullopt
+                                : as_line(dae_.graph, dae_.equations[block[0]].residual, symbol)) {
+        composed.set(symbol, composed(root_of(dae_.graph, *line)));
+        continue;
+      }
+      const Torn torn = tear(dae_, rows_, block, dummies);
+      for (const Torn::Step& step : torn.steps) {
+        composed.set(dae_.unknowns[step.unknown].symbol, composed(step.value));
+      }
+      for (const Index i : torn.tears) roles_[i] = doubtful ? Role::doubtful : Role::forced;
+      for (const Index i : torn.residuals) residuals.push_back(composed(dae_.equations[i].residual));
+      all.equations.insert(all.equations.end(), torn.residuals.begin(), torn.residuals.end());
+      all.unknowns.insert(all.unknowns.end(), torn.tears.begin(), torn.tears.end());
+    }
+    for (Index i = 0; i < levels_.size(); ++i) {
+      if (levels_[i] == level && row_of_[i] == none) all.unknowns.push_back(i);
+    }
+    symbols.reserve(all.unknowns.size());
+    for (const Index i : all.unknowns) symbols.push_back(dae_.unknowns[i].symbol);
+    split(all, expr::jacobian(dae_.graph, residuals, symbols));
+  }
+
+  // Into groups that share no column but pinned ones. Row k of `all` goes with column k.
+  void split(const Choice& all, const expr::Jacobian& slopes) {
+    const auto is_pinned = [&](std::size_t column) {
+      return column >= all.equations.size() && dae_.rank(all.unknowns[column]) >= Dae::always_rank;
+    };
+    Lists links(all.unknowns.size()), entries(all.equations.size());
+    for (Index k = 0; k < slopes.entry.size(); ++k) {
+      const auto row = static_cast<Index>(slopes.row[k]);
+      entries[row].push_back(k);
+      if (is_pinned(slopes.column[k])) continue;
+      links[row].push_back(static_cast<Index>(slopes.column[k]));
+      links[slopes.column[k]].push_back(row);
+    }
+    for (const std::vector<Index>& group : strong_components(links)) {
+      const auto is_in_doubt = [&](Index j) { return roles_[all.unknowns[j]] == Role::doubtful; };
+      if (std::ranges::none_of(group, is_in_doubt)) continue;
+      Choice choice;
+      for (const Index j : group) {
+        choice.unknowns.push_back(all.unknowns[j]);
+        if (j >= entries.size()) {
+          roles_[all.unknowns[j]] = Role::free;
+          continue;
         }
+        for (const Index k : entries[j]) {
+          const Index unknown = all.unknowns[slopes.column[k]];
+          choice.entries.push_back(
+              {static_cast<Index>(choice.equations.size()), unknown, slopes.entry[k]});
+          if (!is_pinned(slopes.column[k])) continue;
+          roles_[unknown] = Role::pinned;
+          choice.unknowns.push_back(unknown);
+        }
+        choice.equations.push_back(all.equations[j]);
       }
-      for (const Index i : block) {
-        if (changes && matching.of_target[i] != none) is_doubtful_[matching.of_target[i]] = true;
-      }
+      if (choice.unknowns.size() > choice.equations.size()) add(std::move(choice));
     }
   }
 
-  // The unknowns that share constraints with this one.
-  std::vector<Index> group_of(Index first, std::vector<bool>& is_seen) {
-    std::vector<Index> group = {first};
-    is_seen[first] = true;
-    for (std::size_t next = 0; next < group.size(); ++next) {
-      for (const Index row : columns_[group[next]]) {
-        for (const Index unknown : std::exchange(edges_[row], {})) {
-          if (!is_seen[unknown]) group.push_back(unknown);
-          is_seen[unknown] = true;
-        }
-      }
-    }
-    return group;
-  }
-
-  void choose(std::vector<Index> group) {
-    const auto role = [&](Index i) { return row_of_[i] == none ? 2 : is_doubtful_[i] ? 1 : 0; };
-    std::ranges::sort(group, {}, [&](Index i) { return std::pair(role(i), i); });
-    const auto candidates = std::ranges::lower_bound(group, 1, {}, role);
-    const auto states = std::ranges::lower_bound(group, 2, {}, role);
-    Choice choice{.unknowns = group,
-                  .first_candidate = static_cast<std::size_t>(candidates - group.begin())};
-    choice.is_pinned =
-        std::any_of(states, group.end(), [&](Index i) { return dae_.rank(i) == Dae::reset_rank; });
-    const bool is_open = candidates != states && states != group.end();
-    if (!is_open || choice.is_pinned)
-      selection_.states.insert(selection_.states.end(), states, group.end());
-    if (!is_open) return;
-
-    for (auto i = group.begin(); i != states; ++i) choice.equations.push_back(row_of_[*i]);
-    if (choice.equations.size() > most_constraints) {
-      dae_.model.tree.fail(
-          dae_.equations[choice.equations.back()].place,
-          fmt::format("the states would have to be chosen during the run under {} linked "
-                      "constraints, such as {}, and the limit is {}; write the model in "
-                      "coordinates that need fewer",
-                      choice.equations.size(), dae_.text(choice.equations.back()),
-                      most_constraints));
-    }
-    std::unordered_map<Index, Index> column_of;
-    for (Index k = 0; k < group.size(); ++k) column_of[group[k]] = k;
-    for (Index k = 0; k < choice.equations.size(); ++k) {
-      for (const Term& term : rows_[choice.equations[k]]) {
-        choice.entries.push_back({k, column_of.at(term.unknown), term.slope});
-      }
-    }
+  // The entries name unknowns, not yet columns, and the unknowns come in any order and may repeat.
+  void add(Choice choice) {
+    std::vector<Index>& unknowns = choice.unknowns;
+    const auto key = [&](Index i) { return std::pair(roles_[i], i); };
+    const auto place = [&](std::pair<Role, Index> sought) {
+      return static_cast<Index>(std::ranges::lower_bound(unknowns, sought, {}, key) -
+                                unknowns.begin());
+    };
+    std::ranges::sort(unknowns, {}, key);
+    unknowns.erase(std::ranges::unique(unknowns).begin(), unknowns.end());
+    choice.first_candidate = place({Role::doubtful, 0});
+    choice.first_pinned = place({Role::pinned, 0});
+    for (Choice::Entry& entry : choice.entries) entry.column = place(key(entry.column));
     selection_.choices.push_back(std::move(choice));
   }
 
   const Dae& dae_;
   std::vector<Row> rows_;
-  Lists edges_, columns_;
-  std::vector<bool> changes_;      // By node.
-  std::vector<Index> row_of_;      // By unknown: the constraint that makes it a dummy.
-  std::vector<bool> is_doubtful_;  // By unknown.
+  Lists columns_;
+  std::vector<bool> changes_;    // By node.
+  std::vector<Index> dummy_of_;  // By equation.
+  // By unknown.
+  std::vector<int> levels_;
+  std::vector<Role> roles_;
+  std::vector<Index> row_of_;  // The constraint that makes it a dummy.
   Selection selection_;
 };
 

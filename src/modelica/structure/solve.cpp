@@ -14,9 +14,6 @@ namespace {
 using expr::Expr;
 using expr::Op;
 
-// The iteration is dense, so its memory grows with the square of this, and its time with the cube.
-constexpr std::size_t most_tears = 500;
-
 constexpr const char* singular_remedy =
     "look for a parameter that is 0, for ideal parts that leave something undetermined, or for "
     "equations that repeat each other";
@@ -24,7 +21,7 @@ constexpr const char* singular_remedy =
 class Solver {
  public:
   Solver(const Dae& dae, expr::Search search, const std::function<Expr(Index)>& guess)
-      : dae_(dae), graph_(dae.graph), search_(search), guess_(guess), solved_(graph_) {
+      : dae_(dae), graph_(dae.graph), search_(search), guess_(guess), solved_(graph_), samples_(graph_) {
     solution_.values.resize(dae.unknowns.size());
   }
 
@@ -63,7 +60,7 @@ class Solver {
         return divide(unknowns_[0], *line, {});
       }
     }
-    const Torn torn = tear(dae_, rows_, equations_, unknowns_);
+    const Torn torn = tear(dae_, rows_, equations_, unknowns_, &samples_);
     Rewriter composed(graph_);
     for (const Torn::Step& step : torn.steps) {
       if (!step.is_tear) composed.set(symbol(step.unknown), composed(step.value));
@@ -82,6 +79,35 @@ class Solver {
     for (const Torn::Step& step : torn.steps) {
       if (!step.is_tear) assign(step.unknown, step.value);
     }
+    if (torn.can_amplify) require_accuracy(torn);
+  }
+
+  // Each step holds to rounding, so an error that they have multiplied shows in what is left.
+  void require_accuracy(const Torn& torn) {
+    constexpr double allowed = 1e-6;
+    const auto size = [&](Index unknown) {
+      const Expr nominal = graph_.constant(dae_.unknowns[unknown].nominal);
+      return graph_.div(graph_.apply(Op::abs, symbol(unknown)), nominal);
+    };
+    Expr largest = graph_.constant(1), fails;
+    for (const Index tear : torn.tears) largest = graph_.apply(Op::max, largest, size(tear));
+    for (const Index i : torn.residuals) {
+      Expr room;
+      for (const auto& [unknown, slope] : rows_[i]) {
+        const Expr weight = graph_.mul(graph_.constant(allowed * dae_.unknowns[unknown].nominal),
+                                       graph_.apply(Op::abs, slope));
+        room = graph_.add(room, graph_.mul(weight, graph_.add(size(unknown), largest)));
+      }
+      const Expr miss = graph_.apply(Op::abs, dae_.equations[i].residual);
+      fails = graph_.apply(Op::logical_or, fails, graph_.apply(Op::less, room, miss));
+    }
+    solution_.risks.push_back(
+        {{fmt::format("the loop of {} loses its digits to rounding, with the equations {}",
+                      dae_.names(unknowns_), dae_.texts(equations_)),
+          "its coefficients span too many orders of magnitude; make the extreme ones milder, or "
+          "give its unknowns nominal values",
+          dae_.model.tree.locate(place()), solved_(graph_.apply(Op::logical_not, fails))},
+         solution_.values[torn.tears[0]]});
   }
 
   // The slope of a torn loop is a sum, which may cancel and leave only rounding.
@@ -113,7 +139,9 @@ class Solver {
 
   // A slope that is NaN is another equation's fault, and passes.
   void divide(Index unknown, const Line& line, Expr noise) {
-    assign(unknown, root_of(graph_, line));
+    const Expr root = root_of(graph_, line);
+    samples_.define(symbol(unknown), root);
+    assign(unknown, root);
     const Expr size = graph_.apply(Op::abs, line.slope);
     const Expr holds =
         solved_(graph_.apply(Op::logical_not, graph_.apply(Op::less_equal, size, noise)));
@@ -124,14 +152,7 @@ class Solver {
          solution_.values[unknown]});
   }
 
-  void require_iterable(const Torn& torn) const {
-    if (torn.tears.size() > most_tears) {
-      dae_.model.tree.fail(
-          place(),
-          fmt::format("the loop of {} needs iteration on {} unknowns, and the limit is {}; "
-                      "break it with a state, such as a small capacity",
-                      dae_.names(unknowns_), torn.tears.size(), most_tears));
-    }
+  void require_real(const Torn& torn) const {
     for (const Index tear : torn.tears) {
       if (dae_.model.variables[dae_.unknowns[tear].variable].type == Type::real) continue;
       dae_.model.tree.fail(place(),
@@ -153,7 +174,7 @@ class Solver {
   }
 
   void iterate(const Torn& torn, std::span<const Expr> residuals) {
-    require_iterable(torn);
+    require_real(torn);
     std::vector<expr::Sought> sought;
     sought.reserve(torn.tears.size());
     for (const Index tear : torn.tears) {
@@ -165,8 +186,10 @@ class Solver {
                                                torn.is_linear ? expr::Search::linear : search_);
     for (std::size_t k = 0; k < sought.size(); ++k) assign(torn.tears[k], roots.values[k]);
 
+    const Expr holds =
+        torn.is_linear ? graph_.apply(Op::logical_and, roots.found, roots.is_unique) : roots.found;
     ode::System::Loop loop{singular(), singular_remedy, dae_.model.tree.locate(place()),
-                           solved_(roots.found)};
+                           solved_(holds)};
     if (!torn.is_linear) {
       loop.failure = "no solution is found for " + dae_.names(unknowns_);
       loop.remedy = fmt::format("check that there is one, and give {} a start value near it",
@@ -183,6 +206,7 @@ class Solver {
   expr::Search search_;
   const std::function<Expr(Index)>& guess_;
   Rewriter solved_;
+  Samples samples_;
   std::vector<Row> rows_;
   std::vector<Index> equations_, unknowns_;  // Of the block at hand.
   Solution solution_;

@@ -15,7 +15,10 @@ inline double evaluate(Op op, double a, double b, double c) {
     case Op::follow:
     case Op::pack:
     case Op::call:
-    case Op::result: break;
+    case Op::result:
+    case Op::solve:
+    case Op::solve_transposed:
+    case Op::feed: break;
     case Op::neg: return -a;
     case Op::abs: return std::abs(a);
     case Op::sign: return a > 0 ? 1 : a < 0 ? -1 : a;

@@ -68,7 +68,7 @@ ode::System::State& Choices::add_state(Index named, Expr residual, Expr symbol, 
 void Choices::add_turning(const Choice& choice, Dae& flow) {
   expr::Graph& graph = dae_.graph;
   std::vector<Expr> candidates, rates, first, present;
-  double nominal = infinity;
+  double nominal = dae_.unknowns[choice.unknowns[choice.first_candidate]].nominal;
   for (std::size_t k = choice.first_candidate; k < choice.first_pinned; ++k) {
     const Unknown& unknown = dae_.unknowns[choice.unknowns[k]];
     candidates.push_back(unknown.symbol);

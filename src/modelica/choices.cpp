@@ -39,6 +39,7 @@ Expr pick(expr::Graph& graph, Expr index, std::span<const Expr> options) {
 
 void Choices::add(const Choice& choice, Dae& flow) {
   const std::size_t states = choice.free_states(), constraints = choice.equations.size();
+  if (getenv("MB")) fprintf(stderr,"choice %zu %zu %zu %s\n",constraints,states,choice.first_candidate,dae_.names(choice.unknowns).c_str()); //DEBUG
   if (states > most_chosen_states || (states > 0 && constraints > most_chosen_constraints)) {
     return add_projection(choice, flow);
   }

@@ -105,19 +105,16 @@ class Tearer {
   bool is_guessed(Index j) const { return !torn_.is_linear && unknown(j).guess != Expr{}; }
 
   // Such as the angle of a joint, or its derivatives, from which a whole mechanism follows.
-  bool is_coordinate(Index j) const {
-    return variable(j).state_select >= StateSelect::prefer &&
-           (torn_.is_linear || unknown(j).has_guess);
-  }
+  bool is_coordinate(Index j) const { return variable(j).state_select >= StateSelect::prefer; }
 
   // Where there can be several solutions, only the guesses of the tears choose among them.
   std::tuple<bool, bool, bool, bool, bool, bool, bool, bool, std::size_t> merit(Index j) const {
     const Member& member = members_[j];
     return {is_real(j),
             !member.has_plain_slope,
-            is_coordinate(j),
             is_guessed(j) && member.is_curved,
             is_guessed(j),
+            is_coordinate(j),
             member.is_curved,
             unknown(j).is_rate,
             member.has_other_slope,

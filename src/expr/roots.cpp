@@ -105,10 +105,10 @@ Roots find_roots(Graph& graph, std::span<const Expr> residuals, std::span<const 
 
 // A root stands in its own residuals as a result of the call, and elsewhere as one of the solve.
 // Both get the same column.
-Jacobian bordered_jacobian(Graph& graph, std::span<const Expr> roots,
+std::optional<Jacobian> bordered_jacobian(Graph& graph, std::span<const Expr> roots,
                            std::span<const Expr> symbols) {
   // Up to here, a solve per symbol is cheap, and the matrix stays small.
-  constexpr std::size_t most_eliminated = 1000;
+  constexpr std::size_t largest_eliminated = 32, most_eliminated_entries = 1000;
   std::vector<Expr> rows(roots.begin(), roots.end()), leaves(symbols.begin(), symbols.end());
   std::vector<std::size_t> column_of(symbols.size());
   std::iota(column_of.begin(), column_of.end(), 0);
@@ -121,7 +121,7 @@ Jacobian bordered_jacobian(Graph& graph, std::span<const Expr> roots,
     moves[place] = moves[place] || moves[a] || moves[b] || moves[c];
     if (graph[part[place]].op != Op::solve || !moves[a]) continue;
     const std::size_t size = dynamic_cast<const Inverter&>(*graph.routine(part[b])).size;
-    if (size * symbols.size() <= most_eliminated) continue;
+    if (size <= largest_eliminated || size * symbols.size() <= most_eliminated_entries) continue;
     const std::size_t first = rows.size();
     rows.resize(first + size);
     for (Expr link = part[a]; link != Expr{}; link = graph[link].a) {
@@ -132,6 +132,7 @@ Jacobian bordered_jacobian(Graph& graph, std::span<const Expr> roots,
       column_of.insert(column_of.end(), 2, first + i);
     }
   }
+  if (rows.size() == roots.size()) return std::nullopt;
   Jacobian result = jacobian(graph, rows, leaves);
   for (std::size_t& column : result.column) column = column_of[column];
   return result;

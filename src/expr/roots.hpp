@@ -1,6 +1,7 @@
 // The solution of a set of equations, as nodes of a graph.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -38,8 +39,8 @@ Roots find_roots(Graph& graph, std::span<const Expr> residuals, std::span<const 
 
 /// The Jacobian of as many roots as symbols, which stays sparse where it passes through large loops.
 /// Their unknowns are further columns, and their residuals further rows, so the true Jacobian is
-/// the Schur complement of that border.
-Jacobian bordered_jacobian(Graph& graph, std::span<const Expr> roots,
+/// the Schur complement of that border. Gives nothing if there is no such loop.
+std::optional<Jacobian> bordered_jacobian(Graph& graph, std::span<const Expr> roots,
                            std::span<const Expr> symbols);
 
 }  // namespace saltus::expr

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "expr/derivatives.hpp"
+#include "expr/roots.hpp"
 #include "ode/methods/fused_step.hpp"
 #include "ode/seeds.hpp"
 
@@ -97,6 +98,14 @@ const expr::Kernel& Program::adjoint(Map map) const {
 bool Program::affords_jacobian() const {
   const std::lock_guard lock(mutex_);
   if (std::exchange(sought_sparsity_, true)) return sparsity_.has_value();
+  if (auto bordered = expr::bordered_jacobian(graph_, equations_[Map::rates], equations_.states)) {
+    sparsity_.emplace();
+    for (std::size_t k = 0; k < bordered->entry.size(); ++k) {
+      sparsity_->pattern.push_back({bordered->row[k], bordered->column[k]});
+    }
+    bordered_entries_ = std::move(bordered->entry);
+    return true;
+  }
   sparsity_ = find_sparsity(graph_, equations_[Map::rates], equations_.states);
   if (sparsity_ && equations_.states.size() <= most_small_states) {
     sparsity_ = Sparsity{std::move(sparsity_->pattern)};
@@ -120,6 +129,11 @@ std::optional<JacobianShape> Program::used_jacobian() const {
 const expr::Kernel& Program::jacobian() const {
   const std::vector<linalg::Entry>& pattern = sparsity().pattern;
   return kernel({Kind::jacobian, static_cast<std::size_t>(Map::rates), 1}, 1, [&] {
+    std::vector<Buffer> buffers = point_buffers();
+    if (!bordered_entries_.empty()) {
+      buffers.push_back({Use::write, bordered_entries_});
+      return buffers;
+    }
     const expr::Jacobian matrix = expr::jacobian(graph_, equations_[Map::rates], equations_.states);
     // The pattern also has the entries whose terms cancel.
     std::vector<Expr> entries(pattern.size());
@@ -127,7 +141,6 @@ const expr::Kernel& Program::jacobian() const {
       while (pattern.at(at).row != matrix.row[k] || pattern[at].column != matrix.column[k]) ++at;
       entries[at] = matrix.entry[k];
     }
-    std::vector<Buffer> buffers = point_buffers();
     buffers.push_back({Use::write, std::move(entries)});
     return buffers;
   });

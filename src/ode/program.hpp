@@ -36,7 +36,8 @@ class Program {
   const expr::Kernel& adjoint(Map map) const;
   /// Whether the rates' Jacobian by the states has few enough entries to be formed.
   bool affords_jacobian() const;
-  /// Throws InputError if it has not. Only a large model's is coloured.
+  /// Throws InputError if it has not. Only a large model's is coloured. Rows and columns past the
+  /// states are those of large loops; see expr::bordered_jacobian.
   const Sparsity& sparsity() const;
   /// Nothing until one of those two was called.
   std::optional<JacobianShape> used_jacobian() const;
@@ -64,6 +65,7 @@ class Program {
   mutable std::map<Key, expr::Kernel> kernels_;
   mutable bool sought_sparsity_ = false;
   mutable std::optional<Sparsity> sparsity_;
+  mutable std::vector<expr::Expr> bordered_entries_;
 };
 
 }  // namespace saltus::ode

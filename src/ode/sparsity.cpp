@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "expr/roots.hpp"
 #include "expr/sparsity.hpp"
 #include "saltus/ad/sparse.hpp"
 
@@ -46,6 +47,12 @@ std::optional<JacobianShape> jacobian_shape(const System& system) {
   for (const System::State& state : system.states) {
     rates.push_back(state.derivative);
     states.push_back(state.symbol);
+  }
+  if (!system.loops.empty()) {
+    expr::Graph graph = system.graph;
+    if (const auto bordered = expr::bordered_jacobian(graph, rates, states)) {
+      return JacobianShape{bordered->entry.size()};
+    }
   }
   const std::optional<Sparsity> sparsity = find_sparsity(system.graph, rates, states);
   return sparsity ? std::optional(sparsity->shape()) : std::nullopt;

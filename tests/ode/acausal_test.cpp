@@ -330,7 +330,7 @@ TEST(Index, PendulumGoesOverTheTop) {
                                      "",
                                      {.rtol = 1e-13, .atol = 1e-14}},
                                     Derivative::tangent);
-  for (const char* const attributes : {"", ", stateSelect = StateSelect.always"}) {
+  for (const char* const attributes : {"", ", stateSelect = StateSelect.prefer"}) {
     for (const Scheme scheme : {Scheme::automatic, Scheme::radau5}) {
       Case c = pendulum(attributes);
       c.options.scheme = scheme;

@@ -128,7 +128,7 @@ class Selector {
         composed.set(symbol, composed(root_of(dae_.graph, *line)));
         continue;
       }
-      const Torn torn = tear(dae_, rows_, block, dummies);
+      const Torn torn = tear(dae_, rows_, block, dummies, true);
       for (const Torn::Step& step : torn.steps) {
         composed.set(dae_.unknowns[step.unknown].symbol, composed(step.value));
       }

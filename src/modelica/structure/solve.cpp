@@ -21,7 +21,7 @@ constexpr const char* singular_remedy =
 class Solver {
  public:
   Solver(const Dae& dae, expr::Search search, const std::function<Expr(Index)>& guess)
-      : dae_(dae), graph_(dae.graph), search_(search), guess_(guess), solved_(graph_), samples_(graph_) {
+      : dae_(dae), graph_(dae.graph), search_(search), guess_(guess), solved_(graph_) {
     solution_.values.resize(dae.unknowns.size());
   }
 
@@ -60,7 +60,7 @@ class Solver {
         return divide(unknowns_[0], *line, {});
       }
     }
-    const Torn torn = tear(dae_, rows_, equations_, unknowns_, &samples_);
+    const Torn torn = tear(dae_, rows_, equations_, unknowns_);
     if (getenv("MB")) {std::string t; for (auto i: torn.tears) t.append(dae_.name(i)); int c=0; for (auto&s:torn.steps) c+=s.is_tear; fprintf(stderr,"%s %s n=%zu tears=%zu cut=%d amp=%d %.400s\n",search_==expr::Search::far?"start":"flow",torn.is_linear?"lin":"NON",unknowns_.size(),torn.tears.size(),c,torn.can_amplify,t.c_str());} //DEBUG
     Rewriter composed(graph_);
     for (const Torn::Step& step : torn.steps) {
@@ -138,14 +138,23 @@ class Solver {
                        dae_.texts(equations_));
   }
 
+  bool is_switched(Expr slope) const {
+    return graph_[graph_[slope].op == Op::neg ? graph_[slope].a : slope].op == Op::select;
+  }
+
   // A slope that is NaN is another equation's fault, and passes.
   void divide(Index unknown, const Line& line, Expr noise) {
-    const Expr root = root_of(graph_, line);
-    samples_.define(symbol(unknown), root);
-    assign(unknown, root);
     const Expr size = graph_.apply(Op::abs, line.slope);
-    const Expr holds =
-        solved_(graph_.apply(Op::logical_not, graph_.apply(Op::less_equal, size, noise)));
+    Expr fails = graph_.apply(Op::less_equal, size, noise), root = root_of(graph_, line);
+    // A friction element that starts stuck and at rest leaves its force open.
+    if (search_ == expr::Search::far && is_switched(line.slope)) {
+      const Expr is_open =
+          graph_.apply(Op::logical_and, fails, graph_.apply(Op::equal, line.rest, {}));
+      root = graph_.select(is_open, {}, root);
+      fails = graph_.select(is_open, {}, fails);
+    }
+    assign(unknown, root);
+    const Expr holds = solved_(graph_.apply(Op::logical_not, fails));
     if (holds == Expr{}) dae_.model.tree.fail(place(), singular() + "; " + singular_remedy);
     if (graph_[holds].op == Op::constant) return;
     solution_.risks.push_back(
@@ -207,7 +216,6 @@ class Solver {
   expr::Search search_;
   const std::function<Expr(Index)>& guess_;
   Rewriter solved_;
-  Samples samples_;
   std::vector<Row> rows_;
   std::vector<Index> equations_, unknowns_;  // Of the block at hand.
   Solution solution_;

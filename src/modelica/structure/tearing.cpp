@@ -2,11 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 #include <tuple>
-
-#include "expr/evaluate.hpp"
 
 namespace saltus::modelica::structure {
 namespace {
@@ -15,13 +12,15 @@ using expr::Expr;
 using expr::Op;
 
 // Steps are elimination without pivoting, and along a ladder of resistors each one multiplies the
-// rounding of those before it. So a chain may have only this many factors of unknown size, and its
-// other factors may enlarge a sample error only this much. Rotations leave it as it is.
+// rounding of those before it. So a chain may have only this many factors that may be large,
+// and its other factors may enlarge a sample error only this much. A mechanism is exempt: its
+// chains are long, but they turn and add.
 constexpr int longest_chain = 4;
 constexpr double most_growth = 1e4;
 
 // Past this, the matrix is factored as a sparse one, which long steps would only fill.
 constexpr std::size_t most_distant_tears = 100;
+constexpr std::size_t most_pruned_tears = 400;
 constexpr Index widest_local_step = 2;
 
 // Between -1 and 1, with no pattern.
@@ -30,12 +29,12 @@ double scatter(std::uint32_t seed) { return std::sin(1.0 + seed * 12.9898); }
 class Tearer {
  public:
   Tearer(const Dae& dae, std::span<const Row> rows, std::span<const Index> equations,
-         std::span<const Index> unknowns, Samples* samples)
+         std::span<const Index> unknowns, bool fewest)
       : dae_(dae),
         graph_(dae.graph),
         equations_(equations),
         unknowns_(unknowns),
-        samples_(samples),
+        fewest_(fewest),
         members_(unknowns.size()),
         rows_(equations.size()) {
     for (Index i = 0; i < equations.size(); ++i) add_row(i, rows[equations[i]]);
@@ -45,13 +44,14 @@ class Tearer {
     std::vector<Index> order(members_.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater{}, [&](Index j) { return merit(j); });
+    is_exempt_ = fewest_ || std::ranges::any_of(order, [&](Index j) { return is_coordinate(j); });
     sweep(order, Mode::pattern);
-    if (samples_ == nullptr || cuts_.size() <= 2 * most_distant_tears) {
+    if (fewest_ || cuts_.size() <= most_pruned_tears) {
       std::vector<Index> first = without_needless(cuts_);
       first.insert(first.end(), order.begin(), order.end());
       sweep(first, Mode::distant);
     }
-    if (samples_ != nullptr && cuts_.size() > most_distant_tears) {
+    if (!fewest_ && cuts_.size() > most_distant_tears) {
       // In a network, the nodes.
       std::ranges::stable_sort(order, std::greater{}, [&](Index j) {
         return std::pair(is_real(j), members_[j].rows.size());
@@ -123,7 +123,7 @@ class Tearer {
 
   // An early tear may follow from later ones.
   std::vector<Index> without_needless(std::vector<Index> tears) {
-    for (std::size_t k = tears.size() <= 2 * most_distant_tears ? tears.size() : 0; k-- > 0;) {
+    for (std::size_t k = tears.size() <= most_pruned_tears ? tears.size() : 0; k-- > 0;) {
       const Member& member = members_[tears[k]];
       if (!member.has_plain_slope || member.is_curved || is_guessed(tears[k])) continue;
       std::vector<Index> others = tears;
@@ -169,8 +169,8 @@ class Tearer {
     for (const Term& term : rows_[i]) {
       if (term.unknown == sought.unknown) continue;
       const Descent& from = descents_[term.unknown];
-      const double factor = (*samples_)(term.slope) / graph_[sought.slope].value;
-      const bool is_tame = std::abs(factor) <= 1 + 1e-9;
+      const double factor = graph_[term.slope].value / graph_[sought.slope].value;
+      const bool is_tame = is_plain(term.slope) && std::abs(factor) <= 1;
       result.chain = std::max(result.chain, from.chain + (is_tame ? 0 : 1));
       result.error -= from.error * (is_tame ? factor : 1);
       result.width += std::min(from.width, widest_local_step + 1);
@@ -186,16 +186,15 @@ class Tearer {
     if (!is_plain(sought.slope)) return;
     if (mode == Mode::pattern) return settle(j, {true});
 
-    const Descent descent = samples_ != nullptr ? descend(i, sought) : Descent{true};
+    const Descent descent = descend(i, sought);
     if (mode == Mode::local && descent.width > widest_local_step && is_real(j)) return;
     const auto line = as_line(graph_, residual(i), unknown(j).symbol);
     if (!line || !is_plain(line->slope)) return;
-    const bool is_tear =
-        (descent.chain > longest_chain || std::abs(descent.error) > most_growth) && is_real(j);
+    const bool is_long = descent.chain > longest_chain || std::abs(descent.error) > most_growth;
+    const bool is_tear = is_long && is_real(j) && (mode == Mode::local || !is_exempt_);
     torn_.steps.push_back({unknowns_[j], root_of(graph_, *line), is_tear});
     if (is_tear) return cut(j);
-    if (samples_ != nullptr) samples_->define(unknown(j).symbol, torn_.steps.back().value);
-    torn_.can_amplify = torn_.can_amplify || descent.chain > 2;
+    torn_.can_amplify = torn_.can_amplify || descent.chain > 2 || is_long;
     is_used_[i] = true;
     settle(j, descent);
   }
@@ -212,7 +211,8 @@ class Tearer {
   const Dae& dae_;
   expr::Graph& graph_;
   std::span<const Index> equations_, unknowns_;
-  Samples* samples_;
+  bool fewest_;
+  bool is_exempt_ = false;  // From the limits on chains.
   // All below are numbered within the loop.
   std::vector<Member> members_;
   std::vector<Row> rows_;
@@ -226,31 +226,9 @@ class Tearer {
 
 }  // namespace
 
-void Samples::define(Expr symbol, Expr value) {
-  if (const double sample = (*this)(value); !std::isnan(sample)) values_[symbol.id] = sample;
-}
-
-double Samples::operator()(Expr e) const {
-  int budget = 256;
-  return evaluate(e, budget);
-}
-
-double Samples::evaluate(Expr e, int& budget) const {
-  constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
-  const expr::Node& node = graph_[e];
-  if (node.op == Op::constant) return node.value;
-  if (node.op == Op::sin) return std::sin(3 * scatter(node.a.id));
-  if (node.op == Op::cos) return std::cos(3 * scatter(node.a.id));
-  if (node.op == Op::symbol) return values_.contains(e.id) ? values_.at(e.id) : unknown;
-  const bool is_polynomial =
-      node.op == Op::neg || node.op == Op::add || node.op == Op::sub || node.op == Op::mul;
-  const double a = is_polynomial && --budget > 0 ? evaluate(node.a, budget) : unknown;
-  return std::isnan(a) ? a : expr::evaluate(node.op, a, evaluate(node.b, budget), 0);
-}
-
 Torn tear(const Dae& dae, std::span<const Row> rows, std::span<const Index> equations,
-          std::span<const Index> unknowns, Samples* samples) {
-  return Tearer(dae, rows, equations, unknowns, samples).run();
+          std::span<const Index> unknowns, bool fewest) {
+  return Tearer(dae, rows, equations, unknowns, fewest).run();
 }
 
 }  // namespace saltus::modelica::structure

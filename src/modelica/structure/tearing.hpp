@@ -2,28 +2,11 @@
 #pragma once
 
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 #include "modelica/structure/dae.hpp"
 
 namespace saltus::modelica::structure {
-
-/// Sample values of what is made of numbers, sines and cosines alone, such as rotation matrices.
-class Samples {
- public:
-  explicit Samples(const expr::Graph& graph) : graph_(graph) {}
-
-  void define(expr::Expr symbol, expr::Expr value);
-  /// NaN for anything else.
-  double operator()(expr::Expr e) const;
-
- private:
-  double evaluate(expr::Expr e, int& budget) const;
-
-  const expr::Graph& graph_;
-  std::unordered_map<std::uint32_t, double> values_;
-};
 
 struct Torn {
   struct Step {
@@ -39,9 +22,9 @@ struct Torn {
   bool can_amplify = false;
 };
 
-/// `unknowns` is sorted. A step only ever divides by a number, so it cannot fail. With `samples`,
-/// there are further tears that keep the steps accurate and the rest sparse.
+/// `unknowns` is sorted. A step only ever divides by a number, so it cannot fail. Unless `fewest`
+/// is set, there are further tears that keep the steps accurate and the rest sparse.
 Torn tear(const Dae& dae, std::span<const Row> rows, std::span<const Index> equations,
-          std::span<const Index> unknowns, Samples* samples = nullptr);
+          std::span<const Index> unknowns, bool fewest = false);
 
 }  // namespace saltus::modelica::structure

@@ -1,5 +1,6 @@
 #include "ode/methods/stage_matrix.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace saltus::ode {
@@ -7,7 +8,7 @@ namespace saltus::ode {
 StageMatrix::StageMatrix(std::vector<double> coupling, std::size_t stages, std::size_t states,
                          std::span<const linalg::Entry> pattern,
                          const std::shared_ptr<const linalg::FrontTree>& fronts)
-    : coupling_(std::move(coupling)), stages_(stages), states_(states), pattern_(pattern) {
+    : coupling_(std::move(coupling)), stages_(stages), states_(states), border_(pattern.empty() ? 0 : std::max(pattern.back().row + 1, states) - states), pattern_(pattern) {
   if (fronts) frontal_ = std::make_unique<linalg::FrontalLu>(fronts, stages == 2);
 }
 
@@ -19,12 +20,21 @@ void StageMatrix::analyse() {
     }
   }
   for (std::size_t stage = 0; stage < stages_; ++stage) {
-    for (const linalg::Entry& entry : pattern_) {
-      whole.push_back({stage * states_ + entry.row, stage * states_ + entry.column});
-    }
+    const auto place = [&](std::size_t i) {
+      return i < states_ ? stage * states_ + i : (stages_ - 1) * states_ + stage * border_ + i;
+    };
+    for (const linalg::Entry& entry : pattern_) whole.push_back({place(entry.row), place(entry.column)});
   }
-  lu_ = linalg::make_lu(stages_ * states_, whole);
+  lu_ = linalg::make_lu(stages_ * (states_ + border_), whole);
   for (const linalg::Entry& entry : whole) places_.push_back(lu_->place(entry));
+}
+
+void StageMatrix::solve_bordered(double* sides, std::size_t width, bool transposed) {
+  const std::size_t count = stages_ * states_ * width;
+  padded_.assign(sides, sides + count);
+  padded_.resize(count + stages_ * border_ * width);
+  transposed ? lu_->solve_transposed(padded_.data()) : lu_->solve(padded_.data(), width);
+  std::copy_n(padded_.data(), count, sides);
 }
 
 bool StageMatrix::factor(double step, const double* jacobians, std::size_t stride) {

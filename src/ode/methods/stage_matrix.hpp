@@ -24,9 +24,11 @@ class StageMatrix {
 
   // As those of linalg::Lu.
   void solve(double* sides, std::size_t width) {
+    if (border_ > 0) return solve_bordered(sides, width, false);
     is_frontal_ ? frontal_->solve(sides, width) : lu_->solve(sides, width);
   }
   void solve_transposed(double* side) {
+    if (border_ > 0) return solve_bordered(side, 1, true);
     is_frontal_ ? frontal_->solve_transposed(side) : lu_->solve_transposed(side);
   }
   void forget() {
@@ -35,10 +37,13 @@ class StageMatrix {
 
  private:
   void analyse();
+  void solve_bordered(double* sides, std::size_t width, bool transposed);
 
   std::vector<double> coupling_;
   std::size_t stages_;
   std::size_t states_;
+  std::size_t border_;  // Rows of the pattern past the states, which belong to loops.
+  std::vector<double> padded_;
   std::span<const linalg::Entry> pattern_;
   std::unique_ptr<linalg::FrontalLu> frontal_;
   bool is_frontal_ = false;  // Of the last factorisation.

@@ -30,7 +30,8 @@ StageSolver::StageSolver(StageTable table, Functions& functions)
       work_(states_.size()),
       weights_(n_) {
   const auto& pattern = slopes_.pattern();
-  const auto fronts = refines() ? linalg::plan_fronts(n_, pattern) : nullptr;
+  const bool is_bordered = !pattern.empty() && pattern.back().row >= n_;
+  const auto fronts = refines() && !is_bordered ? linalg::plan_fronts(n_, pattern) : nullptr;
   stage_jacobians_.resize(table_.stages * entries_);
   for (std::size_t k = 0; k < entries_; ++k) {
     if (pattern[k].row == pattern[k].column) diagonal_.push_back(k);

@@ -14,9 +14,6 @@ namespace {
 using expr::Expr;
 using expr::Op;
 
-// The iteration is dense, so its memory grows with the square of this, and its time with the cube.
-constexpr std::size_t most_tears = 500;
-
 constexpr const char* singular_remedy =
     "look for a parameter that is 0, for ideal parts that leave something undetermined, or for "
     "equations that repeat each other";
@@ -64,6 +61,7 @@ class Solver {
       }
     }
     const Torn torn = tear(dae_, rows_, equations_, unknowns_);
+    if (getenv("MB")) {std::string t; for (auto i: torn.tears) t.append(dae_.name(i)); int c=0; for (auto&s:torn.steps) c+=s.is_tear; fprintf(stderr,"%s %s n=%zu tears=%zu cut=%d amp=%d %.400s\n",search_==expr::Search::far?"start":"flow",torn.is_linear?"lin":"NON",unknowns_.size(),torn.tears.size(),c,torn.can_amplify,t.c_str());} //DEBUG
     Rewriter composed(graph_);
     for (const Torn::Step& step : torn.steps) {
       if (!step.is_tear) composed.set(symbol(step.unknown), composed(step.value));
@@ -88,6 +86,35 @@ class Solver {
     for (const Torn::Step& step : torn.steps) {
       if (!step.is_tear) assign(step.unknown, step.value);
     }
+    if (torn.can_amplify) require_accuracy(torn);
+  }
+
+  // Each step holds to rounding, so an error that they have multiplied shows in what is left.
+  void require_accuracy(const Torn& torn) {
+    constexpr double allowed = 1e-6;
+    const auto size = [&](Index unknown) {
+      const Expr nominal = graph_.constant(dae_.unknowns[unknown].nominal);
+      return graph_.div(graph_.apply(Op::abs, symbol(unknown)), nominal);
+    };
+    Expr largest = graph_.constant(1), fails;
+    for (const Index tear : torn.tears) largest = graph_.apply(Op::max, largest, size(tear));
+    for (const Index i : torn.residuals) {
+      Expr room;
+      for (const auto& [unknown, slope] : rows_[i]) {
+        const Expr weight = graph_.mul(graph_.constant(allowed * dae_.unknowns[unknown].nominal),
+                                       graph_.apply(Op::abs, slope));
+        room = graph_.add(room, graph_.mul(weight, graph_.add(size(unknown), largest)));
+      }
+      const Expr miss = graph_.apply(Op::abs, dae_.equations[i].residual);
+      fails = graph_.apply(Op::logical_or, fails, graph_.apply(Op::less, room, miss));
+    }
+    solution_.risks.push_back(
+        {{fmt::format("the loop of {} loses its digits to rounding, with the equations {}",
+                      dae_.names(unknowns_), dae_.texts(equations_)),
+          "its coefficients span too many orders of magnitude; make the extreme ones milder, or "
+          "give its unknowns nominal values",
+          dae_.model.tree.locate(place()), solved_(graph_.apply(Op::logical_not, fails))},
+         solution_.values[torn.tears[0]]});
   }
 
   void describe(const Torn& torn, ode::System::Loop& loop) const {
@@ -126,12 +153,23 @@ class Solver {
                        dae_.texts(equations_));
   }
 
+  bool is_switched(Expr slope) const {
+    return graph_[graph_[slope].op == Op::neg ? graph_[slope].a : slope].op == Op::select;
+  }
+
   // A slope that is NaN is another equation's fault, and passes.
   void divide(Index unknown, const Line& line, Expr noise) {
-    assign(unknown, root_of(graph_, line));
     const Expr size = graph_.apply(Op::abs, line.slope);
-    const Expr holds =
-        solved_(graph_.apply(Op::logical_not, graph_.apply(Op::less_equal, size, noise)));
+    Expr fails = graph_.apply(Op::less_equal, size, noise), root = root_of(graph_, line);
+    // A friction element that starts stuck and at rest leaves its force open.
+    if (search_ == expr::Search::far && is_switched(line.slope)) {
+      const Expr is_open =
+          graph_.apply(Op::logical_and, fails, graph_.apply(Op::equal, line.rest, {}));
+      root = graph_.select(is_open, {}, root);
+      fails = graph_.select(is_open, {}, fails);
+    }
+    assign(unknown, root);
+    const Expr holds = solved_(graph_.apply(Op::logical_not, fails));
     if (holds == Expr{}) dae_.model.tree.fail(place(), singular() + "; " + singular_remedy);
     if (graph_[holds].op == Op::constant) return;
     solution_.risks.push_back(
@@ -139,14 +177,7 @@ class Solver {
          solution_.values[unknown]});
   }
 
-  void require_iterable(const Torn& torn) const {
-    if (torn.tears.size() > most_tears) {
-      dae_.model.tree.fail(
-          place(),
-          fmt::format("the loop of {} needs iteration on {} unknowns, and the limit is {}; "
-                      "break it with a state, such as a small capacity",
-                      dae_.names(unknowns_), torn.tears.size(), most_tears));
-    }
+  void require_real(const Torn& torn) const {
     for (const Index tear : torn.tears) {
       if (dae_.model.variables[dae_.unknowns[tear].variable].type == Type::real) continue;
       dae_.model.tree.fail(place(),
@@ -168,7 +199,7 @@ class Solver {
   }
 
   void iterate(const Torn& torn, std::span<const Expr> residuals) {
-    require_iterable(torn);
+    require_real(torn);
     std::vector<expr::Sought> sought;
     sought.reserve(torn.tears.size());
     for (const Index tear : torn.tears) {
@@ -180,8 +211,10 @@ class Solver {
                                                torn.is_linear ? expr::Search::linear : search_);
     for (std::size_t k = 0; k < sought.size(); ++k) assign(torn.tears[k], roots.values[k]);
 
+    const Expr holds =
+        torn.is_linear ? graph_.apply(Op::logical_and, roots.found, roots.is_unique) : roots.found;
     ode::System::Loop loop{singular(), singular_remedy, dae_.model.tree.locate(place()),
-                           solved_(roots.found)};
+                           solved_(holds)};
     if (!torn.is_linear) {
       loop.failure = "no solution is found for " + dae_.names(unknowns_);
       loop.remedy = fmt::format("check that there is one, and give {} a start value near it",

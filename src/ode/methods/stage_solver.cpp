@@ -30,7 +30,8 @@ StageSolver::StageSolver(StageTable table, Functions& functions)
       work_(states_.size()),
       weights_(n_) {
   const auto& pattern = slopes_.pattern();
-  const auto fronts = refines() ? linalg::plan_fronts(n_, pattern) : nullptr;
+  const bool is_bordered = !pattern.empty() && pattern.back().row >= n_;
+  const auto fronts = refines() && !is_bordered ? linalg::plan_fronts(n_, pattern) : nullptr;
   stage_jacobians_.resize(table_.stages * entries_);
   blocks_.emplace_back(std::vector{table_.real_eigenvalue}, 1, n_, pattern, fronts);
   for (const auto& [real, imaginary] : table_.eigenvalue_pairs) {

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
+#include <unordered_map>
 
 #include "modelica/analysis.hpp"
+#include "modelica/jumps.hpp"
 #include "modelica/structure/chooser.hpp"
-#include "modelica/structure/start.hpp"
 
 namespace saltus::modelica {
 namespace {
@@ -40,11 +40,8 @@ Acausal::Acausal(const Drafted& drafted)
     : d_(drafted),
       graph_(drafted.draft.graph()),
       dae_{drafted.model, graph_},
+      starter_(drafted),
       state_of_(drafted.model.variables.size()) {
-  if (std::ranges::any_of(d_.model.order,
-                          [&](NodeId id) { return d_.model.is_call(id, Builtin::homotopy); })) {
-    simplified_ = translate(d_.model, d_.symbols, graph_, d_.switches, true);
-  }
   gather();
   structure::require_balance(dae_);
   for (const auto& [symbol, value] : structure::remove_aliases(dae_)) {
@@ -57,37 +54,34 @@ Acausal::Acausal(const Drafted& drafted)
   for (VariableId id = 0; id < d_.symbols.size(); ++id) {
     if (d_.model.variables[id].role == Role::input) changing.push_back(d_.symbols[id].now);
   }
-  structure::reduce_index(dae_, d_.switches.time(), changing, [&](Expr left, Expr right, Index i) {
+  structure::reduce_index(dae_, d_.switches.time(), changing, switcher());
+  const std::vector<Expr> switching = d_.switches.symbols();
+  changing.insert(changing.end(), switching.begin(), switching.end());
+  selection_ = structure::select_states(dae_, changing);
+
+  const std::vector<bool> switches = solve_flow(std::span(switching).subspan(1));  // Not the time.
+  starter_.open(dae_);
+  trials_ = open_mixed_loops(d_);
+  add_states();
+  warn_of_jumps(d_, dae_, switches);
+}
+
+structure::Switcher Acausal::switcher() {
+  return [this](Expr left, Expr right, Index i) {
     const Balance& equation = dae_.equations[i];
     const Tree& tree = d_.model.tree;
     return d_.switches.relation(left, right, false,
                                 {fmt::format("a kink of {} = {}", tree.excerpt(equation.left),
                                              tree.excerpt(equation.right)),
                                  tree.locate(equation.place)});
-  });
-  const std::vector<Expr> switching = d_.switches.symbols();
-  changing.insert(changing.end(), switching.begin(), switching.end());
-  selection_ = structure::select_states(dae_, changing);
-
-  const std::vector<bool> switches = solve_flow(std::span(switching).subspan(1));  // Not the time.
-  open_start();
-  trials_ = open_mixed_loops(d_);
-  add_states();
-  warn_of_jumps(switches);
-}
-
-double Acausal::nominal(const Variable& variable) {
-  const Expr given = d_.draft.read(Frame::defaults, d_.value(variable.nominal));
-  const double size = std::abs(d_.system.graph[given].value);
-  return std::isnormal(size) ? size : 1;
+  };
 }
 
 void Acausal::gather() {
   for (VariableId id = 0; id < d_.symbols.size(); ++id) {
     const Variable& variable = d_.model.variables[id];
     if (!variable.is_continuous()) continue;
-    dae_.unknowns.push_back({d_.symbols[id].now, id, 0, structure::none, d_.value(variable.guess),
-                             variable.guess != no_node, nominal(variable)});
+    dae_.unknowns.push_back(make_unknown(d_, id, d_.symbols[id].now));
     if (variable.role != Role::state) continue;
     dae_.unknowns.back().derivative = static_cast<Index>(dae_.unknowns.size());
     dae_.unknowns.push_back({d_.symbols[id].der, id, 1});
@@ -148,11 +142,16 @@ std::vector<bool> Acausal::solve_flow(std::span<const Expr> switching) {
   }
   for (const Choice& choice : selection_.choices) turnings_.push_back(prepare_choice(choice, flow));
 
-  const auto guess = [&](Index i) {
-    return guesses_.emplace_back(d_.draft.symbol(d_.system.graph.symbol()), flow.unknowns[i]).first;
+  const auto solve = [&] {
+    guesses_.clear();
+    const auto guess = [&](Index i) {
+      guesses_.push_back({d_.draft.symbol(d_.system.graph.symbol()), flow.unknowns[i]});
+      return guesses_.back().symbol;
+    };
+    return structure::solve(flow, expr::Search::near, guess, "the model is singular");
   };
-  structure::Solution solution =
-      structure::solve(flow, expr::Search::near, guess, "the model is singular");
+  structure::Solution solution = solve();
+  if (!guesses_.empty() && structure::switch_kinks(flow, switcher())) solution = solve();
   for (Index i = 0; i < flow.unknowns.size(); ++i) {
     for (const Frame frame : running_frames) {
       d_.draft.define(flow.unknowns[i].symbol, frame, solution.values[i]);
@@ -165,51 +164,6 @@ std::vector<bool> Acausal::solve_flow(std::span<const Expr> switching) {
     if (!is_state[i]) reached[i] = uses[solution.values[k++].id];
   }
   return reached;
-}
-
-// An impulse would share such a jump among the variables that the constraint ties together.
-void Acausal::warn_of_jumps(const std::vector<bool>& switches) {
-  expr::Graph& graph = d_.system.graph;
-  for (Index i = 0; i < switches.size(); ++i) {
-    const Unknown& unknown = dae_.unknowns[i];
-    const Variable& variable = d_.model.variables[unknown.variable];
-    if (!switches[i] || unknown.derivative == structure::none || unknown.order > 0 ||
-        variable.role != Role::state)
-      continue;
-    const Expr before = d_.draft.read(Frame::before, unknown.symbol);
-    const Expr jump =
-        graph.apply(Op::abs, graph.sub(d_.draft.read(Frame::pass, unknown.symbol), before));
-    const Expr size = graph.add(graph.constant(unknown.nominal), graph.apply(Op::abs, before));
-    const Expr jumps = graph.apply(Op::less, graph.mul(graph.constant(1e-6), size), jump);
-    d_.system.assertions.push_back(
-        {.message =
-             fmt::format("a constraint makes '{}' jump, and no impulse reaches the states, so what "
-                         "the model conserves may change; make the constraint continuous",
-                         variable.name),
-         .where = d_.model.tree.locate(variable.place),
-         .holds =
-             graph.apply(Op::logical_or, d_.system.initial, graph.apply(Op::logical_not, jumps)),
-         .warning = true,
-         .in_pass = true});
-  }
-}
-
-// Until the start is solved, each of its unknowns is a symbol of the system's graph.
-void Acausal::open_start() {
-  start_unknowns_ = dae_.unknowns;
-  for (VariableId id = 0; id < d_.symbols.size(); ++id) {
-    const Variable& variable = d_.model.variables[id];
-    const bool is_open = variable.role == Role::discrete && variable.looks_back() &&
-                         !variable.fixed && !d_.model.initial_equations.empty();
-    if (!is_open && !variable.solved) continue;
-    d_.switches.restart(d_.memories[id], d_.memories[id].pre);
-    start_unknowns_.push_back({d_.memories[id].pre, id, 0, structure::none,
-                               d_.value(variable.guess), variable.guess != no_node,
-                               nominal(variable)});
-  }
-  for (const Unknown& unknown : start_unknowns_) {
-    d_.draft.fix(unknown.symbol, Frame::start, d_.system.graph.symbol());
-  }
 }
 
 void Acausal::add_states() {
@@ -272,121 +226,10 @@ void Acausal::add_choice(const Choice& choice, const Turning& turning) {
   }
 }
 
-void Acausal::add_conditions(Dae& start) {
-  const FlatModel& model = d_.model;
-  const auto residual = [&](Expr left, Expr right) {
-    return d_.draft.read(Frame::start, structure::difference(graph_, left, right));
-  };
-  for (VariableId id = 0; id < d_.symbols.size(); ++id) {
-    const Variable& variable = model.variables[id];
-    if (!variable.is_continuous() || !variable.fixed) continue;
-    if (variable.library_type && variable.guess == no_node) refuse_unknown_start(model, variable);
-    start.equations.push_back({.residual = residual(d_.symbols[id].now, d_.value(variable.guess)),
-                               .place = variable.place,
-                               .variable = id});
-  }
-  for (const auto& [place, left, right, active] : model.initial_equations) {
-    if (active != no_node) {
-      const Expr truth = d_.draft.read(Frame::start, d_.value(active));
-      if (truth == Expr{}) continue;
-      if (start.graph[truth].op != Op::constant) {
-        model.tree.fail(place,
-                        "the branches of this initial 'if' differ in length, so its conditions may "
-                        "use only constants and final parameters; make the parameters final");
-      }
-    }
-    if ((model.facts[left].type == Type::boolean) != (model.facts[right].type == Type::boolean)) {
-      model.tree.fail(place,
-                      fmt::format("only one of '{}' and '{}' is Boolean; compare like with like",
-                                  model.tree.excerpt(left), model.tree.excerpt(right)));
-    }
-    start.equations.push_back({residual(d_.value(left), d_.value(right)), place, left, right});
-  }
-}
-
-// The simplified equations of homotopy() say which of several solutions is meant.
-std::vector<Expr> Acausal::solve_simplified(Dae start) {
-  bool differs = false;
-  for (Balance& equation : start.equations) {
-    if (equation.left == no_node || equation.order > 0) continue;
-    const Expr left = simplified_[equation.left], right = simplified_[equation.right];
-    if (left == d_.value(equation.left) && right == d_.value(equation.right)) continue;
-    equation.residual = d_.draft.read(Frame::start, structure::difference(graph_, left, right));
-    differs = true;
-  }
-  if (!differs) return {};
-  try {
-    return structure::find_start(std::move(start), static_cast<Index>(dae_.equations.size()))
-        .solution.values;
-  } catch (const InputError&) {
-    return {};  // The actual equations may be regular all the same.
-  }
-}
-
-// A switched loop may have several solutions, and the run must go on from the one that was found.
-void Acausal::start_switches(structure::Rewriter& solved, Expr is_found) {
-  ode::System& system = d_.system;
-  for (ode::System::Relation& relation : system.relations) relation.start = solved(relation.start);
-  const bool has_conditions = !d_.model.initial_equations.empty() || !simplified_.empty() ||
-                              std::ranges::any_of(d_.model.variables, [](const Variable& variable) {
-                                return variable.fixed && variable.role == Role::algebraic;
-                              });
-  auto held = system.held.end() - static_cast<std::ptrdiff_t>(trials_.size());
-  for (const Trial& trial : trials_) {
-    Expr& start = (held++)->start;
-    if (!has_conditions && d_.model.variables[trial.variable].guess != no_node) continue;
-    const Expr found = solved(d_.draft.read(Frame::start, d_.symbols[trial.variable].now));
-    start = system.graph.select(is_found, found, start);
-  }
-}
-
-void Acausal::solve_start() {
-  ode::System& system = d_.system;
-  expr::Graph& graph = system.graph;
-  const auto read = [&](Expr& e) { e = d_.draft.read(Frame::start, e); };
-  Dae dae{d_.model, graph, std::move(start_unknowns_), dae_.equations};
-  for (Unknown& unknown : dae.unknowns) {
-    read(unknown.symbol);
-    read(unknown.guess);
-  }
-  for (Balance& equation : dae.equations) read(equation.residual);
-  add_conditions(dae);
-  const std::vector<Expr> hints = simplified_.empty() ? std::vector<Expr>{} : solve_simplified(dae);
-  structure::Rewriter solved(graph);
-  const std::vector<Expr> symbols = dae.symbols();
-  structure::Start start =
-      structure::find_start(std::move(dae), static_cast<Index>(dae_.equations.size()), hints);
-  for (std::size_t i = 0; i < symbols.size(); ++i) solved.set(symbols[i], start.solution.values[i]);
-
-  std::vector<Expr> needed;
-  needed.reserve(system.states.size() + system.held.size() + start.checks.size());
-  for (ode::System::State& state : system.states)
-    needed.push_back(state.start = solved(state.start));
-  for (ode::System::Held& held : system.held) needed.push_back(held.start = solved(held.start));
-  for (const ode::System::Loop& check : start.checks) needed.push_back(check.solved);
-  needed = expr::reachable(graph, needed);
-  Expr is_found = graph.constant(1);
-  for (structure::Solution::Risk& risk : start.solution.risks) {
-    is_found = graph.apply(Op::logical_and, is_found, risk.loop.solved);
-    if (!std::ranges::binary_search(needed, risk.node.id, {}, &Expr::id)) continue;
-    system.start_loops.push_back(std::move(risk.loop));
-  }
-  system.start_loops.insert(system.start_loops.end(), start.checks.begin(), start.checks.end());
-  start_switches(solved, is_found);
-
-  // Where only a guess depends on it, a failure is left for the loop itself to meet.
-  for (const auto& [symbol, unknown] : guesses_) {
-    const Expr first = solved(d_.draft.read(Frame::start, unknown.symbol));
-    const Expr given = solved(d_.draft.read(Frame::start, unknown.guess));
-    system.guesses.push_back({d_.draft.read(Frame::flow, symbol),
-                              structure::finite_or(graph, first, given),
-                              d_.draft.read(Frame::flow, unknown.symbol)});
-  }
-}
-
 void Acausal::finish() {
+  warn_of_dragging(d_, dae_, selection_.states);
   settle_trials_first(d_.system, trials_);
-  solve_start();
+  starter_.solve(dae_, trials_, guesses_);
 }
 
 }  // namespace saltus::modelica

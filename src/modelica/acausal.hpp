@@ -3,11 +3,10 @@
 #pragma once
 
 #include <optional>
-#include <utility>
 #include <vector>
 
 #include "modelica/drafted.hpp"
-#include "modelica/mixed.hpp"
+#include "modelica/starter.hpp"
 #include "modelica/structure/selection.hpp"
 
 namespace saltus::modelica {
@@ -31,30 +30,23 @@ class Acausal {
   };
 
   void gather();
-  double nominal(const Variable& variable);
-  void open_start();
+  structure::Switcher switcher();
   /// Returns, by unknown, whether one of the symbols reaches it.
   std::vector<bool> solve_flow(std::span<const expr::Expr> switching);
   Turning prepare_choice(const structure::Choice& choice, structure::Dae& flow);
   void add_states();
-  void warn_of_jumps(const std::vector<bool>& switches);
   void add_choice(const structure::Choice& choice, const Turning& turning);
-  void add_conditions(structure::Dae& start);
-  std::vector<expr::Expr> solve_simplified(structure::Dae start);
-  void start_switches(structure::Rewriter& solved, expr::Expr is_found);
-  void solve_start();
 
   Drafted d_;
   expr::Graph& graph_;  // The draft's.
   structure::Dae dae_;
+  Starter starter_;
   structure::Selection selection_;
   std::vector<Turning> turnings_;  // By choice.
   std::vector<ode::System::Loop> loops_;
-  std::vector<std::pair<expr::Expr, structure::Unknown>> guesses_;
-  std::vector<structure::Unknown> start_unknowns_;  // Those of `dae_`, then held values.
+  std::vector<Starter::Guess> guesses_;
   std::vector<std::optional<std::size_t>> state_of_;
   std::vector<Trial> trials_;
-  std::vector<expr::Expr> simplified_;  // By node; empty without homotopy().
 };
 
 }  // namespace saltus::modelica

@@ -1,6 +1,5 @@
 // Most equations of a connected model say that two variables are equal. Removing them first spares
 // every later stage, and a variable that turns out to be 0 takes its products with it.
-#include <numeric>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -40,7 +39,7 @@ class Round {
         is_gone_(dae.unknowns.size()) {
     for (Index i = 0; i < dae.unknowns.size(); ++i) {
       parents_[i] = {i, 1};
-      if (dae.unknowns[i].order == 0) unknown_of_[dae.unknowns[i].symbol.id] = i;
+      unknown_of_[dae.unknowns[i].symbol.id] = i;
     }
   }
 
@@ -101,9 +100,21 @@ class Round {
     return std::tuple(dae_.rank(i), variable(i).fixed, dae_.unknowns[i].has_guess, none - i);
   }
 
+  bool is_derivative(Signed term) const { return dae_.unknowns[term.unknown].order > 0; }
+
+  // In v = der(s), both stay, but only v can be given attributes.
+  void lend(Signed from, Signed to) {
+    if (is_derivative(from)) std::swap(from, to);
+    if (!is_derivative(from)) inherit(to.unknown, from.unknown, -from.sign * to.sign);
+  }
+
   bool absorb(Expr residual) {
     const std::optional<ShortSum> sum = as_short_sum(residual);
     if (!sum || sum->terms.empty()) return false;
+    if (is_derivative(sum->terms.front()) || is_derivative(sum->terms.back())) {
+      if (sum->terms.size() == 2 && sum->number == 0) lend(sum->terms[0], sum->terms[1]);
+      return false;
+    }
     Signed kept = find(sum->terms[0]);
     if (numbers_[kept.unknown]) return false;
     if (sum->terms.size() == 1) {
@@ -150,8 +161,8 @@ class Round {
     Unknown& heir = dae_.unknowns[root];
     const Unknown& gone = dae_.unknowns[member];
     if (heir.nominal == 1) heir.nominal = gone.nominal;
-    const bool is_better = variable(member).fixed ? !variable(root).fixed
-                                                  : heir.guess == Expr{} && !variable(root).fixed;
+    const bool is_fixed = heir.order == 0 && variable(root).fixed;
+    const bool is_better = !is_fixed && (variable(member).fixed || heir.guess == Expr{});
     if (!gone.has_guess || !is_better) return;
     heir.guess = scaled(gone.guess, sign);
     heir.has_guess = true;

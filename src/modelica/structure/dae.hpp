@@ -34,6 +34,7 @@ struct Balance {
   VariableId variable = no_variable;
   int order = 0;
   Index derivative = none;
+  expr::Expr simplified;  ///< At the start: the residual as homotopy() simplifies it, if it does.
 };
 
 struct Dae {
@@ -71,7 +72,7 @@ struct Replacement {
 };
 
 /// Removes the unknowns that equal a number, another unknown or its negative. A value may use
-/// symbols that later ones replace.
+/// symbols that later ones replace. A derivative takes the start of a variable that equals it.
 std::vector<Replacement> remove_aliases(Dae& dae);
 
 /// Replaces each equation that only seems to determine one of its block's unknowns, because a sum
@@ -81,6 +82,10 @@ bool expose_constraints(Dae& dae, std::span<const Index> equations, std::span<co
 
 /// Gives the truth of left >= right in an equation, with an event at each change.
 using Switcher = std::function<expr::Expr(expr::Expr left, expr::Expr right, Index equation)>;
+
+/// Where a loop is linear but for a few kinks and relations without events, gives them events. It
+/// can then be solved without a guess, and leap where its branch ends. True if there was one.
+bool switch_kinks(Dae& dae, const Switcher& switcher);
 
 /// Adds derivatives of equations until they determine the highest derivative of each variable.
 void reduce_index(Dae& dae, expr::Expr time, std::span<const expr::Expr> inputs,

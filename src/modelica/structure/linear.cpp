@@ -76,6 +76,14 @@ Lists solvable(std::span<const Row> rows) {
   return lists;
 }
 
+Lists find_blocks(std::span<const Row> rows, const Matching& matching) {
+  Lists needs(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    for (const Term& term : rows[i]) needs[i].push_back(matching.of_target[term.unknown]);
+  }
+  return strong_components(needs);
+}
+
 std::optional<Line> as_line(Graph& graph, Expr root, Expr symbol) {
   const Subgraph part(graph, {&root, 1});
   std::vector<Line> lines(part.size());
@@ -98,18 +106,31 @@ std::optional<Line> as_line(Graph& graph, Expr root, Expr symbol) {
   return lines[part.find(root)];
 }
 
-bool is_linear(const Graph& graph, Expr root, std::span<const Expr> symbols) {
+std::optional<std::vector<Expr>> find_kinks(const Graph& graph, Expr root,
+                                            std::span<const Expr> symbols) {
   const Subgraph part(graph, {&root, 1});
   std::vector<bool> varies(part.size());
   for (const Expr symbol : symbols) varies[part.find(symbol)] = true;
   varies[0] = false;
+  std::vector<Expr> kinks;
   for (Subgraph::Place place = 1; place < part.size(); ++place) {
     const auto [a, b, c] = part.operands(place);
     if (!varies[a] && !varies[b] && !varies[c]) continue;
-    if (!keeps_linear(graph[part[place]].op, varies[a], varies[b])) return false;
-    varies[place] = true;
+    const Op op = graph[part[place]].op;
+    const bool is_relation = op == Op::less || op == Op::less_equal;
+    if (is_relation || op == Op::abs || op == Op::min || op == Op::max) {
+      kinks.push_back(part[place]);
+    } else if (!keeps_linear(op, varies[a], varies[b])) {
+      return std::nullopt;
+    }
+    varies[place] = !is_relation;
   }
-  return true;
+  return kinks;
+}
+
+bool is_linear(const Graph& graph, Expr root, std::span<const Expr> symbols) {
+  const auto kinks = find_kinks(graph, root, symbols);
+  return kinks && kinks->empty();
 }
 
 Expr difference(Graph& graph, Expr a, Expr b) {

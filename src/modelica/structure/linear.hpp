@@ -26,6 +26,9 @@ std::vector<Row> find_rows(expr::Graph& graph, std::span<const expr::Expr> roots
 /// Per row, the unknowns that it could be solved for.
 Lists solvable(std::span<const Row> rows);
 
+/// The rows of a perfect matching, in the smallest groups that can be solved in turn.
+Lists find_blocks(std::span<const Row> rows, const Matching& matching);
+
 /// Per node of the graph, whether it uses one of the symbols.
 std::vector<bool> find_users(const expr::Graph& graph, std::span<const expr::Expr> symbols);
 
@@ -37,6 +40,9 @@ struct Line {
 std::optional<Line> as_line(expr::Graph& graph, expr::Expr root, expr::Expr symbol);
 /// In all the symbols at once.
 bool is_linear(const expr::Graph& graph, expr::Expr root, std::span<const expr::Expr> symbols);
+/// The kinks and relations without which it would be linear, in rising order, if there are such.
+std::optional<std::vector<expr::Expr>> find_kinks(const expr::Graph& graph, expr::Expr root,
+                                                  std::span<const expr::Expr> symbols);
 
 /// a - b, in a form that drops zeros and double signs.
 expr::Expr difference(expr::Graph& graph, expr::Expr a, expr::Expr b);

@@ -34,6 +34,26 @@ Expr pick(expr::Graph& graph, Expr index, std::span<const Expr> options) {
   return result;
 }
 
+// By variable: whether its der() stands anywhere but in the continuous part of an equation.
+std::vector<bool> find_needed_rates(const FlatModel& model) {
+  std::vector<bool> is_outside(model.tree.size()), is_needed(model.variables.size());
+  for (auto id = model.order.rbegin(); id != model.order.rend(); ++id) {
+    const Node& node = model.tree[*id];
+    if (node.kind == Kind::demand) {
+      const auto& [use, variable, context] = model.demands[node.index];
+      const bool is_side = use == Demand::Use::side ||
+                           (use == Demand::Use::value && !context.literal &&
+                            model.variables[variable].is_continuous());
+      if (!is_side) is_outside[*id] = true;
+    }
+    const bool is_call = node.kind == Kind::builtin && !info(static_cast<Builtin>(node.index)).op;
+    if (!is_outside[*id] && !model.facts[*id].makes_events && !is_call) continue;
+    if (node.kind == Kind::der) is_needed[node.index] = true;
+    for (const NodeId operand : model.tree.operands(*id)) is_outside[operand] = true;
+  }
+  return is_needed;
+}
+
 }  // namespace
 
 Acausal::Acausal(const Drafted& drafted)
@@ -78,6 +98,7 @@ structure::Switcher Acausal::switcher() {
 }
 
 void Acausal::gather() {
+  const std::vector<bool> is_needed = find_needed_rates(d_.model);
   for (VariableId id = 0; id < d_.symbols.size(); ++id) {
     const Variable& variable = d_.model.variables[id];
     if (!variable.is_continuous()) continue;
@@ -85,6 +106,7 @@ void Acausal::gather() {
     if (variable.role != Role::state) continue;
     dae_.unknowns.back().derivative = static_cast<Index>(dae_.unknowns.size());
     dae_.unknowns.push_back({d_.symbols[id].der, id, 1});
+    dae_.unknowns.back().is_needed = is_needed[id] || !variable.resets.empty();
   }
   for (const FlatModel::Equality& equality : d_.model.equations) {
     const Expr residual =

@@ -9,9 +9,48 @@ namespace saltus::modelica::expansion {
 
 using Form = Equation::Form;
 
+namespace {
+
+// The names that a when-statement assigns, if each branch does nothing but give them numbers.
+std::vector<std::string> names_set_to_numbers(const Tree& tree, const Equation& statement) {
+  std::vector<std::string> names;
+  if (statement.form != Form::when_equation) return names;
+  for (const Equation::Branch& branch : statement.branches) {
+    std::vector<std::string> own;
+    for (const Equation& line : branch.body) {
+      if (line.form != Form::equality || tree[line.left].kind != Kind::name) return {};
+      const Kind kind = tree[line.right].kind;
+      if (kind != Kind::boolean && kind != Kind::integer && kind != Kind::real) return {};
+      own.push_back(tree.word(line.left));
+    }
+    if (&branch != &statement.branches.front() && own != names) return {};
+    names = std::move(own);
+  }
+  return names;
+}
+
+// Of two neighbours that set and reset the same variables, the later wins, as a first branch does.
+std::vector<Equation> join_whens(const Tree& tree, std::span<const Equation> statements) {
+  std::vector<Equation> joined;
+  for (const Equation& statement : statements) {
+    const std::vector<std::string> names = names_set_to_numbers(tree, statement);
+    if (names.empty() || joined.empty() || names != names_set_to_numbers(tree, joined.back())) {
+      joined.push_back(statement);
+      continue;
+    }
+    std::vector<Equation::Branch>& branches = joined.back().branches;
+    branches.insert(branches.begin(), statement.branches.begin(), statement.branches.end());
+  }
+  return joined;
+}
+
+}  // namespace
+
 // A when-statement becomes a when-equation, so it parts the section: the variables before it get
 // their equations first, and it reads them by name.
 void Expander::expand_algorithm(std::span<const Equation> statements, bool initial, Lines& lines) {
+  const std::vector<Equation> joined = join_whens(tree_, statements);
+  statements = joined;
   Activation frame{model_};
   const Override active(frame_, &frame);
   std::vector<std::span<const Equation>> parts;

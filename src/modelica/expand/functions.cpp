@@ -7,6 +7,7 @@
 #include "base/suggest.hpp"
 #include "modelica/expand/arrays.hpp"
 #include "modelica/expand/expander.hpp"
+#include "modelica/expand/random.hpp"
 #include "modelica/expand/tables.hpp"
 
 namespace saltus::modelica::expansion {
@@ -271,6 +272,7 @@ std::vector<Value> Expander::call_external(const Scope& function, std::span<cons
     add_check({Terms::no, inputs[0].terms[0], false, terms_.origin});
     return {};
   }
+  if (auto results = call_generator(terms_, name, inputs)) return std::move(*results);
   const TableHost host{
       terms_, [&](const Value& value) { return settle_scalar(value, "a setting of a table"); },
       [&](TermId holds, const std::string& message) { require(holds, message); }};

@@ -58,6 +58,19 @@ class Round {
     return true;
   }
 
+  void drop_idle_derivatives() {
+    std::vector<bool> is_used(is_gone_.size());
+    for (const Expr e : expr::reachable(graph_, dae_.residuals())) {
+      if (unknown_of_[e.id] != none) is_used[unknown_of_[e.id]] = true;
+    }
+    for (Unknown& unknown : dae_.unknowns) {
+      const Index i = unknown.derivative;
+      if (i == none || is_used[i] || dae_.unknowns[i].is_needed) continue;
+      remove(std::exchange(unknown.derivative, none), {});
+    }
+    compact();
+  }
+
  private:
   std::optional<ShortSum> as_short_sum(Expr residual) const {
     constexpr int most_nodes = 16;
@@ -153,7 +166,9 @@ class Round {
       dae_.unknowns.push_back({graph_.symbol(), dae_.unknowns[root].variable, 1});
       is_gone_.push_back(false);
     }
-    remove(derivative, scaled(dae_.unknowns[dae_.unknowns[root].derivative].symbol, sign));
+    Unknown& rate = dae_.unknowns[dae_.unknowns[root].derivative];
+    rate.is_needed = rate.is_needed || dae_.unknowns[derivative].is_needed;
+    remove(derivative, scaled(rate.symbol, sign));
   }
 
   // Libraries write start = 0 where they know nothing better.
@@ -197,6 +212,7 @@ std::vector<Replacement> remove_aliases(Dae& dae) {
   std::vector<Replacement> replaced;
   for (int round = 0; round < most_rounds && Round(dae, replaced).run(); ++round) {
   }
+  Round(dae, replaced).drop_idle_derivatives();
   return replaced;
 }
 

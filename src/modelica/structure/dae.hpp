@@ -23,6 +23,7 @@ struct Unknown {
   bool has_guess = false;
   double nominal = 1;
   bool is_rate = false;  ///< Of a state.
+  bool is_needed = false;  ///< A derivative that must stay even if no equation uses it.
 };
 
 /// An equation, or one of its derivatives.
@@ -73,6 +74,7 @@ struct Replacement {
 
 /// Removes the unknowns that equal a number, another unknown or its negative. A value may use
 /// symbols that later ones replace. A derivative takes the start of a variable that equals it.
+/// One that is left in no equation goes too, lest index reduction work to find it.
 std::vector<Replacement> remove_aliases(Dae& dae);
 
 /// Replaces each equation that only seems to determine one of its block's unknowns, because a sum

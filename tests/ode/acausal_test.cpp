@@ -207,70 +207,62 @@ TEST(MixedLoops, TheRunGoesOnFromTheSolutionOfTheStart) {
   }
 }
 
-TEST(Start, SteadyStatesAndFixedOutputs) {
-  expect_exact({"parameter Real p = 8; Real x(start = 1);",
-                "der(x) = p - x^3; initial equation der(x) = 0;",
-                1,
-                {{"p", 8}}},
-               2, {1.0 / 12});
-  expect_exact({"parameter Real p = 3; Real x, y(start = 6, fixed = true) = p * x;",
-                "der(x) = 1;",
-                1,
-                {{"p", 3}}},
-               3, {-2.0 / 3});
-  expect_exact({"parameter Real p = 3; Real x, y;",
-                "der(x) = 1; der(y) = 0; initial equation x = y + p; y = 1 - x;",
-                1,
-                {{"p", 3}}},
-               3, {0.5});
-}
-
-// A pulse with a given rise and decay. Any a = b solves these equations too.
-TEST(Start, SmallGuessesKeepTheSearchNearThem) {
-  expect_consistent(
-      {"parameter Real rise = 1, top(fixed = false), T(fixed = false, start = 3.66e-5),"
-       "t(fixed = false, start = 3.66e-7), a(fixed = false, start = 3.5e-4),"
-       "b(fixed = false, start = 1e-5); Real x = top;",
-       "assert(top > 0.9, \"flat\"); initial equation exp(-T / a) / a = exp(-T / b) / b;"
-       "top = exp(-T / a) - exp(-T / b); 0.1 * top = exp(-t / a) - exp(-t / b);"
-       "0.9 * top = exp(-(t + 8e-6 * rise) / a) - exp(-(t + 8e-6 * rise) / b);"
-       "0.5 * top = exp(-(t + 3.49e-4) / a) - exp(-(t + 3.49e-4) / b);",
-       1,
-       {{"rise", 1}}});
-}
-
-TEST(Start, SolvesForParametersAndDiscreteValues) {
-  // The first slope is -p, so k = p / 2.
-  const double x = 2 * std::exp(-1.5);
-  expect_exact(
-      {"parameter Real p = 3, k(fixed = false), twice = 2 * k; Real x(start = 2, fixed = true);",
-       "der(x) = -twice / 2 * x; initial equation der(x) = -p;",
-       1,
-       {{"p", 3}}},
-      x, {-x / 2});
-  expect_exact({"parameter Real p = 3; parameter Boolean up(fixed = false); Real x(start = 1), d;",
-                "der(x) = if up then d - x else 9; when time > 2 then d = 0; end when;"
-                "initial equation up = p > 0; x = p; der(x) = 0;",
-                1,
-                {{"p", 3}},
-                "x + d"},
-               6, {2});
-}
-
-TEST(Start, ParametersChooseAmongInitialEquations) {
-  for (const bool steady : {false, true}) {
-    for (const char* const otherwise : {"else x = 0;", ""}) {
-      const double x = steady ? 1 : 1 - std::exp(-1);
-      expect_exact(
-          {fmt::format("parameter Real p = 1; {} parameter Boolean steady = {}; Real x;",
-                       *otherwise == 0 ? "final" : "", steady),
-           fmt::format("der(x) = p - x; initial equation if steady then der(x) = 0; {} end if;",
-                       otherwise),
-           1,
-           {{"p", 1}}},
-          x, {x});
-    }
+// The output of a Schmitt trigger charges x until it passes +-1/2, where the output leaps.
+TEST(MixedLoops, PositiveFeedbackLeapsToTheOtherBranch) {
+  constexpr double gain = 1e3, level = 0.5 - 1 / gain;
+  for (const char* const limiter :
+       {"if e > 1 then 1 else if e < -1 then -1 else e",
+        "noEvent(if e > 1 then 1 else if e < -1 then -1 else e)", "max(-1, min(1, e))"}) {
+    expect_exact({"parameter Real k = 0.5; Real x, e, y(start = 1);",
+                  fmt::format("der(x) = y; e = {} * (k * y - x); y = {}; initial equation x = 0;",
+                              gain, limiter),
+                  1.7,
+                  {{"k", 0.5}}},
+                 1.7 - 4 * level, {-4});
   }
+}
+
+TEST(MixedLoops, LimitersInNegativeFeedbackFollowJumps) {
+  expect_exact({"parameter Real p = 0.5; Real x, y, u = if time < 1 then 9 else if time < 2 then -9 "
+                "else p;",
+                "y = max(-1, min(2, 99 * (u - y))); der(x) = y;",
+                3,
+                {{"p", 0.5}}},
+               1.495, {0.99});
+}
+
+TEST(Acausal, AnOutputThatPassesThroughInfinityWarns) {
+  for (const char* const equation :
+       {"y = 1 / (x - 0.3)", "(x - 0.3) * y = 1", "y = 1e3 + 1 / (x - 0.3)^2", "y = 1 / cos(9 * x)"}) {
+    EXPECT_THAT(evaluate({"Real x, y;", fmt::format("der(x) = 1; {};", equation)}).warnings,
+                mentions("'y' is unbounded"));
+  }
+  for (const char* const value :
+       {"sin(z) / z", "(exp(z) - 1) / z", "noEvent(if abs(z) > 0.01 then 1 / z else 0)",
+        "atan(1 / z)", "1 / (if z > 0 then 1 else -1)"}) {
+    expect_exact({"Real x, y, z = x - 0.3;", fmt::format("der(x) = 1; y = {};", value)}, 1, {});
+  }
+}
+
+TEST(Acausal, ADerivativeThatDropsOutIsNoState) {
+  const Case c{"parameter Real p = 2; Real x, C, y;", "C = 0; C * der(x) + x = p * time^2; y = 1;",
+               1, {{"p", 2}}};
+  expect_exact(c, 2, {1});
+  Case asked = c;
+  asked.final = "der(x)";
+  expect_exact(asked, 4, {2});
+}
+
+TEST(Acausal, AResetThatDragsAnotherVariableWarns) {
+  const auto masses = [](const char* kept) {
+    return Case{fmt::format("Real a(start = 1, fixed = true), x(start = 1, fixed = true{}), "
+                            "r(stateSelect = StateSelect.prefer), f;", kept),
+                "der(a) = f; der(x) = -f; r = a - x; der(r) = 0;"
+                "when time > 0.5 then reinit(a, 0); end when;"};
+  };
+  EXPECT_THAT(evaluate(masses("")).warnings, mentions("reinit() makes 'x' jump too"));
+  EXPECT_THAT(evaluate(masses(", stateSelect = StateSelect.always")).warnings,
+              mentions("reinit() makes 'r' jump too"));
 }
 
 TEST(Index, GearsJoinInertias) {

@@ -9,6 +9,7 @@
 #include "expr/derivatives.hpp"
 #include "ode/bindings.hpp"
 #include "ode/motion.hpp"
+#include "ode/poles.hpp"
 
 namespace saltus::ode {
 namespace {
@@ -279,6 +280,7 @@ Equations::Equations(const System& system, const Variant& variant)
         !system.assertions[i].in_pass && motion[(*this)[Map::checks][i].id] != Motion::still;
   }
   for (const Expr value : (*this)[Map::loops]) loops_vary |= motion[value.id] != Motion::still;
+  map_of(*this, Map::divisors) = find_divisors(*this, motion);
   classify_rates(motion, reached, *this);
   classify_guards(motion, system, *this);
   for (const std::size_t i : scanned_guards) {

@@ -10,6 +10,7 @@
 #include "ode/adjoint_audit.hpp"
 #include "ode/events/retiming.hpp"
 #include "ode/loops.hpp"
+#include "ode/poles.hpp"
 #include "ode/step_finder.hpp"
 
 namespace saltus::ode {
@@ -55,6 +56,7 @@ class OdeStepper final : public march::Stepper, public march::Instants {
         integrator_(functions_, setup_),
         finder_(functions_, setup_, guards_, events_, integrator_),
         audit_(functions_, setup_),
+        poles_(functions_, setup_),
         x_(n_),
         outputs_(program.system().outputs.size()) {
     // Powers of two, so that dividing by them again is exact.
@@ -77,6 +79,7 @@ class OdeStepper final : public march::Stepper, public march::Instants {
       audit_.reset();
     }
     finder_.reset(sweep != Sweep::value);
+    poles_.reset(sweep == Sweep::value);
     jumped_ = false;
     size_seen_ = 0;
     events_.start(state_, sweep != Sweep::value, journal, recording ? &start_record_ : nullptr);
@@ -90,6 +93,7 @@ class OdeStepper final : public march::Stepper, public march::Instants {
     step_start_ = state_.time();
     const Arrival arrival = finder_.find(state_, limit, journal);
     step_ = arrival.step;
+    poles_.scan(state_, step_, integrator_.method(), journal);
     jumped_ = arrival.firing || due <= arrival.time + time_rounding(arrival.time, setup_.start);
 
     const bool lagged = state_.lag[0] != 0, retimed = retiming_.needed() && sweep_ != Sweep::value;
@@ -331,6 +335,7 @@ class OdeStepper final : public march::Stepper, public march::Instants {
   Integrator integrator_;
   StepFinder finder_;
   AdjointAudit audit_;
+  Poles poles_;
   std::vector<double> seeds_;  // Per free parameter: the size of its tangent.
 
   Sweep sweep_ = Sweep::value;

@@ -66,6 +66,14 @@ void Passes::refresh_relations(State& state, bool all) {
   }
 }
 
+// Whether a relation in a loop lies on its surface, by the rounding of the present mode. Friction
+// that breaks away while another element still holds its shaft does, and must stay so.
+bool Passes::is_tied(const State& state, std::size_t i) {
+  if (!functions_.system.relations[i].in_loop) return false;
+  const auto [gap, rate] = guards_.gap_and_rate(point_of(state), i);
+  return std::abs(gap) <= 16 * guards_.rounding(i) + std::abs(rate) * time_rounding(state.time(), 0);
+}
+
 // Switches in a loop can go round in a circle if all that are wrong flip at once. Taking turns
 // finds a state that lies between two others, as sticking does. Always taking the first ends for
 // any network of passive parts (Murty's rule).
@@ -73,6 +81,7 @@ bool Passes::refresh_one_relation(State& state, bool in_turn) {
   const double* const gaps = guards_.gaps(point_of(state));
   for (std::size_t k = 0; k < guards_.size(); ++k) {
     const std::size_t i = in_turn ? (turn_ + k) % guards_.size() : k;
+    if (gaps[i] != seen_[i] && is_tied(state, i)) seen_[i] = gaps[i];
     if (guards_.is_watcher(i) || !refresh(state, i, gaps[i], false)) continue;
     turn_ = i + 1;
     return true;
@@ -155,7 +164,7 @@ void Passes::start(State& state, Jump& jump) {
   if (has_events) iterate(state, jump);
 }
 
-void Passes::fire(State& state, std::span<const std::size_t> flips, bool new_inputs, Jump& jump) {
+void Passes::flip(State& state, std::span<const std::size_t> flips, bool new_inputs, Jump& jump) {
   open(state, jump);
   std::copy_n(guards_.gaps(point_of(state)), seen_.size(), seen_.data());
   if (new_inputs) inputs_.apply(state.time(), state.q.values());
@@ -164,6 +173,50 @@ void Passes::fire(State& state, std::span<const std::size_t> flips, bool new_inp
     truth = 1 - truth;
   }
   iterate(state, jump);
+}
+
+// Whether a relation that has just switched lies on its surface, and heads back across it.
+bool Passes::turns_back(const State& state, std::size_t i) {
+  const auto [gap, rate] = guards_.gap_and_rate(point_of(state), i);
+  const double side = guards_.side(state.q.values(), i), before = std::abs(guards_[i].rate);
+  // The loop's gain scales the gap as it does the rate.
+  const double room = (guards_[i].tolerance + guards_[i].band) * std::abs(rate);
+  return side * rate < -1e-9 * before && side * gap * before <= room;
+}
+
+// The branch of the loop's solution ends here, as that of a Schmitt trigger does, so another one is
+// sought: where one more relation has switched too.
+void Passes::leap(State& state, std::span<const std::size_t> flips, std::size_t ended,
+                  bool new_inputs, Jump& jump) {
+  const std::vector<double> before = jump.before;
+  const Point origin{state.time(), before.data(), before.data() + functions_.states};
+  std::vector<std::size_t> more(flips.begin(), flips.end());
+  more.emplace_back();
+  for (std::size_t i = 0; i < guards_.size(); ++i) {
+    if (!functions_.system.relations[i].in_loop || std::ranges::count(flips, i) > 0) continue;
+    more.back() = i;
+    state.set_values(origin);
+    try {
+      flip(state, more, new_inputs, jump);
+    } catch (const NumericalError&) {
+      continue;
+    }
+    const double* const gaps = guards_.gaps(point_of(state));
+    const auto is_clear = [&](std::size_t k) {
+      return guards_.side(state.q.values(), k) * gaps[k] > guards_[k].tolerance + guards_[k].band;
+    };
+    if (is_clear(i) && is_clear(ended)) return;
+  }
+  state.set_values(origin);
+  flip(state, flips, new_inputs, jump);
+}
+
+void Passes::fire(State& state, std::span<const std::size_t> flips, bool new_inputs, Jump& jump) {
+  flip(state, flips, new_inputs, jump);
+  const auto ended = std::ranges::find_if(flips, [&](std::size_t i) {
+    return functions_.system.relations[i].in_loop && turns_back(state, i);
+  });
+  if (ended != flips.end()) leap(state, flips, *ended, new_inputs, jump);
 }
 
 void Passes::feed(State& state, Jump& jump) {

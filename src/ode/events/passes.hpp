@@ -25,9 +25,14 @@ class Passes {
   /// True if it flips.
   bool refresh(State& state, std::size_t i, double gap, bool always);
   void refresh_relations(State& state, bool all);
+  bool is_tied(const State& state, std::size_t i);
   bool refresh_one_relation(State& state, bool in_turn);
   bool pass(Map map, State& state, Jump& jump);
   void iterate(State& state, Jump& jump);
+  void flip(State& state, std::span<const std::size_t> flips, bool new_inputs, Jump& jump);
+  bool turns_back(const State& state, std::size_t i);
+  void leap(State& state, std::span<const std::size_t> flips, std::size_t ended, bool new_inputs,
+            Jump& jump);
   void check(const State& state, Jump& jump);
   std::string name_of(std::size_t place) const;
 

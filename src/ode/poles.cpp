@@ -1,0 +1,108 @@
+#include "ode/poles.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+namespace saltus::ode {
+
+using expr::Expr;
+using expr::Op;
+
+std::vector<Expr> find_divisors(const Equations& equations, std::span<const Motion> motion) {
+  const expr::Graph& graph = equations.graph;
+  std::vector<bool> is_seen(graph.size());
+  for (const Expr node : expr::reachable(graph, equations[Map::rates])) is_seen[node.id] = true;
+  std::vector<Expr> open, divisors;
+  for (const Expr node : expr::reachable(graph, equations[Map::outputs])) {
+    if (graph[node].op == Op::div && !is_seen[node.id]) open.push_back(graph[node].b);
+  }
+  is_seen.assign(graph.size(), false);
+  while (!open.empty()) {
+    const Expr e = open.back();
+    open.pop_back();
+    if (motion[e.id] == Motion::still || is_seen[e.id]) continue;
+    is_seen[e.id] = true;
+    const expr::Node& node = graph[e];
+    if (node.op == Op::mul || node.op == Op::neg || node.op == Op::abs) {
+      open.insert(open.end(), {node.a, node.b});
+    } else {
+      divisors.push_back(e);
+    }
+  }
+  return divisors;
+}
+
+Poles::Poles(Functions& functions, const march::Setup& setup)
+    : functions_(functions),
+      spacing_((setup.stop - setup.start) / 200),
+      x_(functions.states),
+      before_(functions.equations[Map::divisors].size()),
+      after_(before_.size()),
+      between_(before_.size()) {}
+
+void Poles::reset(bool wanted) { is_watching_ = wanted && !before_.empty(); }
+
+Point Poles::point_at(double fraction) {
+  const double* x = fraction == 0 ? from_->x.values() : method_->end().values();
+  if (fraction > 0 && fraction < 1) {
+    method_->interpolate(fraction, from_->q.values(), x_.data());
+    x = x_.data();
+  }
+  return {from_->time() + fraction * step_, x, from_->q.values()};
+}
+
+// A guard or a dividend that vanishes too keeps a quotient bounded, so the outputs have the say.
+std::optional<std::size_t> Poles::unbounded_output(double zero, double side) {
+  std::array<Array, 4> values;
+  double distance = 1e-3 * side;
+  for (Array& outputs : values) {
+    outputs.resize(functions_.system.outputs.size());
+    functions_.value(Map::outputs, point_at(zero + distance), outputs.data());
+    distance /= 100;
+  }
+  for (std::size_t i = 0; i < values[0].size(); ++i) {
+    const auto change = [&](std::size_t k) { return std::abs(values[k + 1][i] - values[k][i]); };
+    if (change(0) > 0 && change(1) > 30 * change(0) && change(2) > 30 * change(1) &&
+        change(2) > std::abs(values[0][i])) {
+      return i;
+    }
+  }
+  return std::nullopt;
+}
+
+void Poles::scan(const State& from, double step, Method& method, march::Journal& journal) {
+  if (!is_watching_ || !(step > 0)) return;
+  from_ = &from;
+  method_ = &method;
+  step_ = step;
+  const int parts = static_cast<int>(std::ceil(step / spacing_));
+  functions_.value(Map::divisors, point_at(0), after_.data());
+  for (int part = 1; part <= parts; ++part) {
+    const double begin = (part - 1.0) / parts, end = static_cast<double>(part) / parts;
+    before_.swap(after_);
+    functions_.value(Map::divisors, point_at(end), after_.data());
+    for (std::size_t k = 0; k < after_.size(); ++k) {
+      if (!(before_[k] * after_[k] <= 0) || before_[k] == 0) continue;
+      double low = begin, high = end;
+      for (int halvings = 0; halvings < 50; ++halvings) {
+        const double middle = (low + high) / 2;
+        functions_.value(Map::divisors, point_at(middle), between_.data());
+        (between_[k] * before_[k] > 0 ? low : high) = middle;
+      }
+      const auto output = unbounded_output(low, low - begin > end - low ? begin - low : end - low);
+      if (!output) continue;
+      journal.warnings.push_back(fmt::format(
+          "at time {:.6g}, '{}' is unbounded, because a divisor passes through 0; check its "
+          "equation, or guard the division",
+          from.time() + low * step, functions_.system.signature.outputs[*output].name));
+      is_watching_ = false;
+      return;
+    }
+  }
+}
+
+}  // namespace saltus::ode

@@ -7,6 +7,7 @@
 #include "base/suggest.hpp"
 #include "modelica/expand/arrays.hpp"
 #include "modelica/expand/expander.hpp"
+#include "modelica/expand/random.hpp"
 
 namespace saltus::modelica::expansion {
 namespace {
@@ -292,6 +293,7 @@ std::vector<Value> Expander::call_external(Scope& function, std::span<const Valu
     add_check({Terms::no, inputs[0].terms[0], false, terms_.origin});
     return {};
   }
+  if (auto results = call_generator(terms_, name, inputs)) return std::move(*results);
   if (auto result = call_library(function, inputs)) return {*result};
   terms_.fail(
       fmt::format("{} calls the external function {}, which is not supported; write it in "

@@ -1,6 +1,5 @@
 // Most equations of a connected model say that two variables are equal. Removing them first spares
 // every later stage, and a variable that turns out to be 0 takes its products with it.
-#include <numeric>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -40,7 +39,7 @@ class Round {
         is_gone_(dae.unknowns.size()) {
     for (Index i = 0; i < dae.unknowns.size(); ++i) {
       parents_[i] = {i, 1};
-      if (dae.unknowns[i].order == 0) unknown_of_[dae.unknowns[i].symbol.id] = i;
+      unknown_of_[dae.unknowns[i].symbol.id] = i;
     }
   }
 
@@ -57,6 +56,19 @@ class Round {
     for (std::size_t i = 0; i < residuals.size(); ++i) dae_.equations[i].residual = residuals[i];
     compact();
     return true;
+  }
+
+  void drop_idle_derivatives() {
+    std::vector<bool> is_used(is_gone_.size());
+    for (const Expr e : expr::reachable(graph_, dae_.residuals())) {
+      if (unknown_of_[e.id] != none) is_used[unknown_of_[e.id]] = true;
+    }
+    for (Unknown& unknown : dae_.unknowns) {
+      const Index i = unknown.derivative;
+      if (i == none || is_used[i] || dae_.unknowns[i].is_needed) continue;
+      remove(std::exchange(unknown.derivative, none), {});
+    }
+    compact();
   }
 
  private:
@@ -101,9 +113,21 @@ class Round {
     return std::tuple(dae_.rank(i), variable(i).fixed, dae_.unknowns[i].has_guess, none - i);
   }
 
+  bool is_derivative(Signed term) const { return dae_.unknowns[term.unknown].order > 0; }
+
+  // In v = der(s), both stay, but only v can be given attributes.
+  void lend(Signed from, Signed to) {
+    if (is_derivative(from)) std::swap(from, to);
+    if (!is_derivative(from)) inherit(to.unknown, from.unknown, -from.sign * to.sign);
+  }
+
   bool absorb(Expr residual) {
     const std::optional<ShortSum> sum = as_short_sum(residual);
     if (!sum || sum->terms.empty()) return false;
+    if (is_derivative(sum->terms.front()) || is_derivative(sum->terms.back())) {
+      if (sum->terms.size() == 2 && sum->number == 0) lend(sum->terms[0], sum->terms[1]);
+      return false;
+    }
     Signed kept = find(sum->terms[0]);
     if (numbers_[kept.unknown]) return false;
     if (sum->terms.size() == 1) {
@@ -142,7 +166,9 @@ class Round {
       dae_.unknowns.push_back({graph_.symbol(), dae_.unknowns[root].variable, 1});
       is_gone_.push_back(false);
     }
-    remove(derivative, scaled(dae_.unknowns[dae_.unknowns[root].derivative].symbol, sign));
+    Unknown& rate = dae_.unknowns[dae_.unknowns[root].derivative];
+    rate.is_needed = rate.is_needed || dae_.unknowns[derivative].is_needed;
+    remove(derivative, scaled(rate.symbol, sign));
   }
 
   // Libraries write start = 0 where they know nothing better.
@@ -150,8 +176,8 @@ class Round {
     Unknown& heir = dae_.unknowns[root];
     const Unknown& gone = dae_.unknowns[member];
     if (heir.nominal == 1) heir.nominal = gone.nominal;
-    const bool is_better = variable(member).fixed ? !variable(root).fixed
-                                                  : heir.guess == Expr{} && !variable(root).fixed;
+    const bool is_fixed = heir.order == 0 && variable(root).fixed;
+    const bool is_better = !is_fixed && (variable(member).fixed || heir.guess == Expr{});
     if (!gone.has_guess || !is_better) return;
     heir.guess = scaled(gone.guess, sign);
     heir.has_guess = true;
@@ -186,6 +212,7 @@ std::vector<Replacement> remove_aliases(Dae& dae) {
   std::vector<Replacement> replaced;
   for (int round = 0; round < most_rounds && Round(dae, replaced).run(); ++round) {
   }
+  Round(dae, replaced).drop_idle_derivatives();
   return replaced;
 }
 

@@ -53,7 +53,7 @@ Acausal::Acausal(const Drafted& drafted)
   }
   structure::require_balance(dae_);
 
-  std::vector<Expr> changing;
+  std::vector<Expr> changing = d_.switches.delays();
   for (VariableId id = 0; id < d_.symbols.size(); ++id) {
     if (d_.model.variables[id].role == Role::input) changing.push_back(d_.symbols[id].now);
   }

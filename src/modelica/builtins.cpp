@@ -42,6 +42,8 @@ constexpr auto builtins = std::to_array<BuiltinInfo>({
     {Builtin::edge, "edge", 1},
     {Builtin::change, "change", 1},
     {Builtin::initial, "initial", 0},
+    {Builtin::terminal, "terminal", 0},
+    {Builtin::delay, "delay", 3, {}, {"expr", "delayTime", "delayMax"}, 1},
     {Builtin::sample, "sample", 2},
     {Builtin::no_event, "noEvent", 1},
     {Builtin::smooth, "smooth", 2},
@@ -127,8 +129,7 @@ std::string_view remedy_for_unsupported(std::string_view name) {
   const auto among = [&](std::initializer_list<std::string_view> names) {
     return std::find(names.begin(), names.end(), name) != names.end();
   };
-  if (among({"delay", "spatialDistribution"})) return "approximate it by a chain of states";
-  if (name == "terminal") return "use a condition on time";
+  if (name == "spatialDistribution") return "use delay() with the time in transit";
   if (name == "pow") return "write a^b";
   if (name == "ln") return "write log(x)";
   if (name == "asinh") return "write Modelica.Math.asinh(x)";

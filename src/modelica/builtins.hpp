@@ -21,7 +21,7 @@ enum class Builtin {
   // These make events.
   sign, floor, ceil, integer, div, mod, rem, semi_linear,
   // Operators.
-  der, pre, edge, change, initial, sample, no_event, smooth, homotopy, string,
+  der, pre, edge, change, initial, terminal, delay, sample, no_event, smooth, homotopy, string,
   // Equations.
   reinit, assertion, terminate,
 };

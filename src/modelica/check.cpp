@@ -51,6 +51,8 @@ class Checker {
     Context inner = facts_[id].context;
     inner.literal = inner.literal || model_.is_call(id, Builtin::no_event);
     for (const NodeId operand : tree_.operands(id)) facts_[operand].context = inner;
+    // The past is recorded all the time, wherever it is read.
+    if (model_.is_call(id, Builtin::delay)) facts_[tree_.operands(id)[0]].context = {};
   }
 
   // Tools differ on whether "when initial() or x > 0" fires at the start, so neither is assumed.
@@ -252,6 +254,7 @@ class Checker {
         return Type::real;
       case Builtin::sample:
       case Builtin::initial:
+      case Builtin::terminal:
         require_numbers(operands);
         for (const NodeId operand : operands) {
           require_at_most(operand, Variability::parameter, "sample()");
@@ -259,6 +262,16 @@ class Checker {
         facts_[id].variability = Variability::discrete;
         facts_[id].momentary = true;
         return Type::boolean;
+      case Builtin::delay:
+        require_numbers(operands);
+        if (operands.size() == 2 && facts_[operands[1]].variability > Variability::parameter) {
+          tree_.fail(id, fmt::format("the delay time '{}' varies, so delay() needs its largest "
+                                     "value as a third argument",
+                                     tree_.excerpt(operands[1])));
+        }
+        require_at_most(operands.back(), Variability::parameter, "the largest time of delay()");
+        facts_[id].variability = Variability::continuous;
+        return Type::real;
       case Builtin::smooth:
         require_number(operands[0]);
         require_at_most(operands[0], Variability::parameter, "the order of smooth()");

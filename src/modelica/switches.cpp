@@ -1,5 +1,7 @@
 #include "modelica/switches.hpp"
 
+#include <numbers>
+
 namespace saltus::modelica {
 
 using expr::Expr;
@@ -101,8 +103,18 @@ Expr Switches::rises(Expr condition) {
   if (!added) return entry->second;
   const Memory was = hold({}, false);
   set(was, Expr{}, condition);
+  held_.back().triggers = true;
   return entry->second =
              graph_.apply(Op::logical_and, condition, graph_.apply(Op::logical_not, was.pre));
+}
+
+// Its sides never cross; the integrator flips it.
+Expr Switches::terminal(const Origin& origin) {
+  if (!system_.terminal) {
+    system_.terminal = relations_.size();
+    relation(graph_.constant(-1), graph_.constant(std::numbers::pi), true, origin);
+  }
+  return relations_[*system_.terminal].truth;
 }
 
 std::vector<Expr> Switches::symbols() const {
@@ -120,6 +132,7 @@ void Switches::lag(const std::vector<bool>& marked) {
 }
 
 void Switches::finish() {
+  finish_delays();
   for (const auto& [interval, origin] : intervals_) {
     const Expr positive = draft_.read(Frame::flow, graph_.apply(Op::less, Expr{}, interval));
     system_.assertions.push_back({.message = "the interval of " + origin.text + " must be positive",
@@ -129,7 +142,7 @@ void Switches::finish() {
   }
   for (const Held& held : held_) {
     system_.held.push_back({held.name, held.symbol, draft_.read(Frame::start, held.start),
-                            draft_.read(Frame::pass, held.next), held.real});
+                            draft_.read(Frame::pass, held.next), held.real, held.triggers});
   }
   for (const Relation& relation : relations_) {
     system_.relations.push_back({relation.origin.text, relation.origin.where, relation.symbol,

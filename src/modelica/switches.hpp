@@ -30,6 +30,15 @@ class Switches {
     expr::Expr pre;
   };
 
+  /// `value` as it was `lag` earlier.
+  struct Delay {
+    expr::Expr value, lag;
+    expr::Expr most;     ///< That the lag may be.
+    expr::Expr longest;  ///< That it can get.
+    Origin origin;
+    std::size_t first_held = 0, first_relation = 0;
+  };
+
   Switches(Draft& draft, ode::System& system);
 
   expr::Expr time() const { return time_; }
@@ -50,6 +59,11 @@ class Switches {
   expr::Expr sample(expr::Expr start, expr::Expr interval, const Origin& origin);
   /// True in the pass in which `condition` becomes true.
   expr::Expr rises(expr::Expr condition);
+  /// True once the run has ended.
+  expr::Expr terminal(const Origin& origin);
+  expr::Expr delay(Delay delay);
+  /// A symbol per delay, which each use of it depends on.
+  std::vector<expr::Expr> delays() const;
   /// `value` as it is when a pass begins.
   expr::Expr frozen(expr::Expr value);
 
@@ -69,6 +83,7 @@ class Switches {
     expr::Expr symbol;  // In the system.
     expr::Expr start, next;
     Memory memory;
+    bool triggers = false;
   };
   struct Relation {
     Origin origin;
@@ -78,6 +93,9 @@ class Switches {
     bool lags = false;
   };
 
+  void set_window(const Delay& delay, expr::Expr moment);
+  void finish_delays();
+
   Draft& draft_;
   expr::Graph& graph_;
   ode::System& system_;
@@ -85,6 +103,8 @@ class Switches {
   std::vector<Held> held_;
   std::vector<Relation> relations_;
   std::vector<std::pair<expr::Expr, Origin>> intervals_;
+  std::vector<Delay> delays_;
+  std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t>, expr::Expr> known_delays_;
   std::map<std::tuple<std::uint32_t, std::uint32_t, bool>, expr::Expr> known_relations_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, expr::Expr> known_samples_;
   std::map<std::uint32_t, expr::Expr> known_floors_, known_rises_;

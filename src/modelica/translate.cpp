@@ -170,6 +170,14 @@ class Translator {
         return graph_.mul(x[0], graph_.select(exceeds(id, x[0], Expr{}, false), x[1], x[2]));
       case Builtin::initial:
         return switches_.initial();
+      case Builtin::terminal:
+        return switches_.terminal(origin(id));
+      case Builtin::delay: {
+        const std::span<const NodeId> operands = tree_.operands(id);
+        const bool varies = model_.facts[operands[1]].variability > Variability::parameter;
+        const Expr most = values_[operands.back()];
+        return switches_.delay({x[0], x[1], most, varies ? most : x[1], origin(id)});
+      }
       case Builtin::sample:
         return switches_.sample(x[0], x[1], origin(id));
       case Builtin::smooth:

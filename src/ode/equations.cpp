@@ -106,6 +106,7 @@ Replacements lay_out(const System& system, const Variant& variant, Equations& e)
     for (const Expr symbol : {value, slope, since}) add_slot(symbol, symbol, symbol);
     const Expr ramp = graph.add(value, graph.mul(slope, graph.sub(e.time, since)));
     everywhere.add(system.inputs[i], variant.linear_inputs[i] ? ramp : value);
+    if (!system.input_slopes.empty()) everywhere.add(system.input_slopes[i], slope);
   }
   e.initial_slot = e.slots.size();
   add_slot(system.initial, graph.constant(1), system.initial);
@@ -131,6 +132,9 @@ void collect(const System& system, Equations& e) {
   for (const System::Ending& ending : system.endings)
     map_of(e, Map::checks).push_back(ending.fires);
   map_of(e, Map::outputs) = system.outputs;
+  map_of(e, Map::past) = system.past;
+  map_of(e, Map::past_scales) = system.past_scales;
+  map_of(e, Map::projection) = system.projection;
 }
 
 // Which nodes a free parameter reaches: through operands, through time, and by moving an event.

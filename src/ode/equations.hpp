@@ -23,13 +23,16 @@ enum class Map : std::size_t {
   checks,     ///< Each assertion, then each ending.
   switches,   ///< The values in `rates` that can jump without an event.
   outputs,
+  past,             ///< Each delayed expression, then the moment that each delay reads.
+  past_scales,      ///< The size of each one's terms, then the same with time, then each `longest`.
+  projection,       ///< x, put back onto the surfaces that it slides along.
   loops,            ///< Whether all are solved, then the next guesses. Empty without loops.
   residuals,        ///< Per loop: whether it is solved, then its residuals.
   start_residuals,  ///< The same for the loops of the start, from the q of `start`.
   reselection,      ///< System::reselects, unless that is always false.
   divisors,         ///< Those that only outputs use.
 };
-constexpr std::size_t map_count = 13;
+constexpr std::size_t map_count = 16;
 
 struct Variant {
   std::vector<bool> given;

@@ -23,6 +23,11 @@ class Integrator {
   void begin(const State& state);
   /// Call when the state was changed from outside.
   void restart() { method_->restart(); }
+  /// Call when the functions have become those of another program.
+  void renew() {
+    methods_ = {};
+    if (method_ != nullptr) method_ = &method_for(scheme_);
+  }
   /// Finds a step that meets the tolerance and ends at `limit` or before. Returns its end time.
   /// The step is the method's last attempt. Throws NumericalError if there is none.
   double find_step(const State& from, double limit, march::Journal& journal);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ode/bindings.hpp"
+#include "ode/delay/past.hpp"
 #include "ode/stepper.hpp"
 #include "ode/system.hpp"
 #include "ode/watchers.hpp"
@@ -51,6 +52,7 @@ class OdeModel final : public march::Model, public HasJacobian {
   OdeModel(System system, const Options& options) : system_(std::move(system)), options_(options) {
     options_.validate();
     complete_signature(system_);
+    prepare_delays(system_, options_);
     if (!options_.step) add_watchers(system_);
   }
 
@@ -62,7 +64,10 @@ class OdeModel final : public march::Model, public HasJacobian {
     for (const march::Input& input : setup.inputs) {
       variant.linear_inputs.push_back(input.hold == march::Hold::linear);
     }
-    return make_stepper(program_for(variant), setup);
+    const auto sliding = [this, variant](std::span<const Surface> surfaces) {
+      return sliding_program(variant, {surfaces.begin(), surfaces.end()});
+    };
+    return make_stepper(program_for(variant), sliding, setup);
   }
 
   // Fixed steps define the model's answer, so only Newton's method leaves an error.
@@ -86,6 +91,35 @@ class OdeModel final : public march::Model, public HasJacobian {
     std::unique_ptr<Program> program;
   };
 
+  struct SlidingEntry {
+    Variant variant;
+    std::vector<Surface> surfaces;
+    System system;
+    std::optional<Program> program;
+  };
+
+  // A fit may meet the surfaces in ever new orders, so only the latest programs are kept.
+  std::shared_ptr<const Program> sliding_program(const Variant& variant,
+                                                 std::vector<Surface> surfaces) const {
+    constexpr std::size_t most_kept = 48;
+    std::sort(surfaces.begin(), surfaces.end());
+    const std::lock_guard lock(mutex_);
+    auto found = std::ranges::find_if(sliding_, [&](const auto& entry) {
+      return entry->variant == variant && entry->surfaces == surfaces;
+    });
+    if (found == sliding_.end()) {
+      auto entry = std::make_shared<SlidingEntry>();
+      entry->system = with_sliding(system_, surfaces);
+      entry->variant = variant;
+      entry->surfaces = std::move(surfaces);
+      entry->program.emplace(entry->system, variant, options_, compile_seconds_);
+      if (sliding_.size() == most_kept) sliding_.pop_back();
+      found = sliding_.insert(sliding_.end(), std::move(entry));
+    }
+    std::rotate(sliding_.begin(), found, found + 1);
+    return {sliding_.front(), &*sliding_.front()->program};
+  }
+
   const Program& program_for(const Variant& variant) const {
     const std::lock_guard lock(mutex_);
     for (const Entry& entry : programs_) {
@@ -101,6 +135,7 @@ class OdeModel final : public march::Model, public HasJacobian {
   mutable std::atomic<double> compile_seconds_ = 0;
   mutable std::mutex mutex_;
   mutable std::vector<Entry> programs_;
+  mutable std::vector<std::shared_ptr<SlidingEntry>> sliding_;  // Last used first.
 };
 
 }  // namespace

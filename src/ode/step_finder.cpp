@@ -17,12 +17,14 @@ StepFinder::StepFinder(Functions& functions, const march::Setup& setup, Guards& 
       scanner_(functions, guards, events.consequence(), setup.start),
       locator_(functions, guards, integrator, setup.start),
       hidden_jumps_(functions, setup),
-      sharp_features_(functions, setup) {}
+      sharp_features_(functions, setup),
+      ties_(functions, guards, events.consequence(), setup.stop) {}
 
 void StepFinder::reset(bool differentiating) {
   differentiating_ = differentiating;
   met_sharp_feature_ = doubted_jump_ = false;
   scanner_.reset();
+  ties_.reset();
 }
 
 bool StepFinder::too_coarse(const State& from, double step, march::Journal& journal) {
@@ -98,8 +100,9 @@ Arrival StepFinder::find(const State& from, double limit, march::Journal& journa
   }
 }
 
-void StepFinder::arrive(const Arrival& arrival, State& state) const {
+void StepFinder::arrive(const Arrival& arrival, State& state, march::Journal& journal) {
   state.clock[0] = arrival.time;
+  if (differentiating_) ties_.look(state, scanner_.resting(), journal);
   if (arrival.drift == 0) return;
   for (std::size_t i = 0; i < functions_.states; ++i)
     state.x[i] += arrival.drift * locator_.rates()[i];

@@ -4,6 +4,7 @@
 #include "ode/events/events.hpp"
 #include "ode/events/hidden_jumps.hpp"
 #include "ode/events/locator.hpp"
+#include "ode/events/ties.hpp"
 #include "ode/sharp_features.hpp"
 
 namespace saltus::ode {
@@ -18,9 +19,11 @@ class StepFinder {
   /// attempt. Throws NumericalError if there is none.
   Arrival find(const State& from, double limit, march::Journal& journal);
   /// Moves a state that has taken the step on to the arrival itself.
-  void arrive(const Arrival& arrival, State& state) const;
-  /// Whether the rates have changed within a small part of some step since `reset`.
-  bool met_sharp_feature() const { return met_sharp_feature_; }
+  void arrive(const Arrival& arrival, State& state, march::Journal& journal);
+  void pass_event() { ties_.pass_event(); }
+  /// Whether the run since `reset` has met what only tangents can resolve, such as rates that
+  /// change within a small part of a step.
+  bool wants_tangents() const { return met_sharp_feature_ || ties_.wants_tangents(); }
 
   void save(march::Record& snapshot) const { scanner_.save(snapshot); }
   void restore(march::Record& snapshot) { scanner_.restore(snapshot); }
@@ -39,6 +42,7 @@ class StepFinder {
   Locator locator_;
   HiddenJumps hidden_jumps_;
   SharpFeatures sharp_features_;
+  Ties ties_;
   bool differentiating_ = false;
   bool met_sharp_feature_ = false;
   bool doubted_jump_ = false;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ode/adjoint_audit.hpp"
+#include "ode/delay/recorder.hpp"
 #include "ode/events/retiming.hpp"
 #include "ode/loops.hpp"
 #include "ode/step_finder.hpp"
@@ -44,12 +45,17 @@ struct Header {
 
 class OdeStepper final : public march::Stepper {
  public:
-  OdeStepper(const Program& program, march::Setup setup)
+  OdeStepper(const Program& program, SlidingPrograms sliding, march::Setup setup)
       : setup_(std::move(setup)),
+        plain_program_(program),
+        sliding_programs_(std::move(sliding)),
         functions_(program),
         n_(functions_.states),
         guards_(functions_, setup_.start),
-        events_(functions_, setup_, guards_),
+        past_(functions_, setup_),
+        recorder_(functions_, setup_, past_),
+        events_(functions_, setup_, guards_, past_,
+                [this](std::span<const Surface> surfaces) { switch_program(surfaces); }),
         retiming_(functions_),
         integrator_(functions_, setup_),
         finder_(functions_, setup_, guards_, events_, integrator_),
@@ -64,6 +70,7 @@ class OdeStepper final : public march::Stepper {
   march::StepReport start(std::span<const double> parameters, Sweep sweep,
                           Journal& journal) override {
     sweep_ = sweep;
+    switch_program({});
     state_.reshape(n_, functions_.slots, lanes_for(sweep));
     state_.clock[0] = setup_.start;
     seed(parameters);
@@ -76,26 +83,32 @@ class OdeStepper final : public march::Stepper {
       audit_.reset();
     }
     finder_.reset(sweep != Sweep::value);
+    past_.reset(state_.lanes, recording);
+    recorder_.reset();
     jumped_ = false;
     size_seen_ = 0;
     events_.start(state_, sweep != Sweep::value, journal, recording ? &start_record_ : nullptr);
     follow_loops(functions_, state_, solutions_);
+    renew_methods();
     integrator_.begin(state_);
     return {.time = setup_.start, .finished = events_.ended()};
   }
 
   march::StepReport step(double limit, Journal& journal, Record* record) override {
+    renew_methods();
     const double due = events_.next_time();
     step_start_ = state_.time();
-    const Arrival arrival = finder_.find(state_, limit, journal);
+    const Arrival arrival = recorder_.needed() ? find_within_windows(limit, journal, record)
+                                               : finder_.find(state_, limit, journal);
     step_ = arrival.step;
     jumped_ = arrival.firing || due <= arrival.time + time_rounding(arrival.time, setup_.start);
 
     const bool lagged = state_.lag[0] != 0, retimed = retiming_.needed() && sweep_ != Sweep::value;
+    if (recorder_.needed() && step_ > 0) recorder_.enter(state_, arrival.time, journal);
     const Array* const approach = step_ > 0 ? commit_step(retimed, lagged, record) : nullptr;
     if (step_ == 0 && record != nullptr) record->push({state_.x.values(), n_});
-    finder_.arrive(arrival, state_);
-    jumped_ = jumped_ || wants_other_states(functions_, point_of(state_));
+    finder_.arrive(arrival, state_, journal);
+    jumped_ = events_.wants_settling(state_, journal) || jumped_;
     if (jumped_) {
       x_before_.assign(state_.x.values(), state_.x.values() + n_);
       q_before_.assign(state_.q.values(), state_.q.values() + functions_.slots);
@@ -103,6 +116,7 @@ class OdeStepper final : public march::Stepper {
       // An event on a point where the steps stop anyway counts as coming just before it.
       if (retimed && arrival.time != limit && !integrator_.on_grid(arrival.time)) state_.lag[0] = 1;
       integrator_.restart();
+      finder_.pass_event();
     } else if (functions_.equations.assertions_vary) {
       events_.check_assertions(state_, journal);
     }
@@ -172,6 +186,8 @@ class OdeStepper final : public march::Stepper {
     for (const Carried* part : {&state_.clock, &state_.x, &state_.q, &state_.lag})
       snapshot.push(part->all());
     events_.save(snapshot);
+    past_.save(snapshot);
+    recorder_.save(snapshot);
     finder_.save(snapshot);
     integrator_.save(snapshot);
   }
@@ -179,6 +195,8 @@ class OdeStepper final : public march::Stepper {
   void restore(Record& snapshot) override {
     integrator_.restore(snapshot);
     finder_.restore(snapshot);
+    recorder_.restore(snapshot);
+    past_.restore(snapshot);
     events_.restore(snapshot);
     for (Carried* part : {&state_.lag, &state_.q, &state_.x, &state_.clock})
       snapshot.pop(part->all());
@@ -191,8 +209,8 @@ class OdeStepper final : public march::Stepper {
 
   bool reverse_step(Record& record) override {
     const bool unguided = state_.lanes.blocks == 0 && !functions_.options.step;
-    if (unguided && (finder_.met_sharp_feature() || !all_finite(costate_.x.data(), n_)))
-      return false;
+    if (unguided && (finder_.wants_tangents() || !all_finite(costate_.x.data(), n_))) return false;
+    renew_methods();
     const Header header = Header::pop(record);
     if (!guesses().empty()) record.pop(guesses());
     if (header.jumped) {
@@ -201,9 +219,60 @@ class OdeStepper final : public march::Stepper {
     }
     state_.clock[0] = header.start;
     record.pop({state_.x.values(), n_});
+    const bool fine = header.step == 0 || reverse_motion(header, unguided, record);
+    if (recorder_.needed()) recorder_.reverse_aim(record, state_, costate_);
+    return fine;
+  }
+
+  void reverse_start(std::span<double> gradient) override {
+    events_.reverse(start_record_, state_, costate_);
+    for (std::size_t j = 0; j < gradient.size(); ++j) gradient[j] = costate_.q[slot_of_free(j)];
+  }
+
+  std::string method() const override { return integrator_.description(); }
+
+ private:
+  // All parts hold on to the one Functions, so it is made anew in its place. The methods are tied
+  // to the old program, and stay until the next step, for the sake of the last one's interpolant.
+  void switch_program(std::span<const Surface> surfaces) {
+    if (surfaces.empty() && !sliding_program_) return;
+    retired_.push_back(
+        std::exchange(sliding_program_, surfaces.empty() ? nullptr : sliding_programs_(surfaces)));
+    Functions next(sliding_program_ ? *sliding_program_ : plain_program_);
+    std::destroy_at(&functions_);
+    std::construct_at(&functions_, std::move(next));
+  }
+
+  void renew_methods() {
+    if (retired_.empty()) return;
+    integrator_.renew();
+    retiming_.forget_method();
+    recorder_.forget_method();
+    retired_.clear();
+  }
+
+  Arrival find_within_windows(double limit, Journal& journal, Record* record) {
+    // Other methods start each step from the rates as they are.
+    const Scheme scheme = integrator_.scheme();
+    const bool reuses_rates = scheme == Scheme::dopri5 || scheme == Scheme::dop853 || n_ == 0 ||
+                              functions_.options.scheme == Scheme::bdf;
+    if (recorder_.aim(state_, record) && reuses_rates) integrator_.restart();
+    for (double end = recorder_.bound(state_, limit);;) {
+      const Arrival arrival = finder_.find(state_, end, journal);
+      if (arrival.step == 0) return arrival;
+      const std::optional<double> earlier = recorder_.review(
+          state_, arrival.step, integrator_.method(), integrator_.scheme(), record != nullptr);
+      if (!earlier) return arrival;
+      end = *earlier;
+    }
+  }
+
+  bool reverse_motion(const Header& header, bool unguided, Record& record) {
     const double step = header.step;
-    if (step == 0) return true;
     Method& method = integrator_.method_for(header.scheme);
+    if (recorder_.needed()) {
+      recorder_.reverse_entry(record, point_of(state_), step, header.scheme, costate_);
+    }
     if (unguided && (audit_.due(step, header.cut_short) || header.wary)) {
       return audit_.reverse(method, record, state_, step, costate_);
     }
@@ -215,14 +284,6 @@ class OdeStepper final : public march::Stepper {
     return true;
   }
 
-  void reverse_start(std::span<double> gradient) override {
-    events_.reverse(start_record_, state_, costate_);
-    for (std::size_t j = 0; j < gradient.size(); ++j) gradient[j] = costate_.q[slot_of_free(j)];
-  }
-
-  std::string method() const override { return integrator_.description(); }
-
- private:
   std::size_t slot_of_free(std::size_t j) const {
     return functions_.equations.parameter_slots[setup_.free[j]];
   }
@@ -238,8 +299,8 @@ class OdeStepper final : public march::Stepper {
       const std::size_t width = free == 1 ? 1 : free <= 4 ? 4 : expr::native_lanes();
       return {width, (free + width - 1) / width};
     }
-    const bool careful = sweep == Sweep::careful_adjoint ||
-                         (sweep == Sweep::adjoint && functions_.equations.rates_have_kinks);
+    const bool hard = functions_.equations.rates_have_kinks || recorder_.needed();
+    const bool careful = sweep == Sweep::careful_adjoint || (sweep == Sweep::adjoint && hard);
     return careful && !functions_.options.step ? Lanes{1, 1} : Lanes{};
   }
 
@@ -266,6 +327,7 @@ class OdeStepper final : public march::Stepper {
     if (lagged && sweep_ == Sweep::tangent) retiming_.leave(state_, step_, method);
     if (record != nullptr) {
       method.record(*record);
+      if (recorder_.needed()) recorder_.record(*record);
       record->push({state_.x.values(), n_});
     }
     method.accept(state_);
@@ -303,9 +365,15 @@ class OdeStepper final : public march::Stepper {
   }
 
   const march::Setup setup_;
+  const Program& plain_program_;
+  SlidingPrograms sliding_programs_;
+  std::shared_ptr<const Program> sliding_program_;  // In use, unless it is null.
+  std::vector<std::shared_ptr<const Program>> retired_;
   Functions functions_;
   const std::size_t n_;
   Guards guards_;
+  Past past_;
+  Recorder recorder_;
   Events events_;
   Retiming retiming_;
   Integrator integrator_;
@@ -334,8 +402,9 @@ class OdeStepper final : public march::Stepper {
 
 }  // namespace
 
-std::unique_ptr<march::Stepper> make_stepper(const Program& program, const march::Setup& setup) {
-  return std::make_unique<OdeStepper>(program, setup);
+std::unique_ptr<march::Stepper> make_stepper(const Program& program, SlidingPrograms sliding,
+                                             const march::Setup& setup) {
+  return std::make_unique<OdeStepper>(program, std::move(sliding), setup);
 }
 
 }  // namespace saltus::ode

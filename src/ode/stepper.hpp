@@ -1,12 +1,18 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "ode/program.hpp"
+#include "ode/sliding/filippov.hpp"
 
 namespace saltus::ode {
 
 /// The program must outlive the stepper.
-std::unique_ptr<march::Stepper> make_stepper(const Program& program, const march::Setup& setup);
+/// Gives the same program, but able to slide along these surfaces.
+using SlidingPrograms = std::function<std::shared_ptr<const Program>(std::span<const Surface>)>;
+
+std::unique_ptr<march::Stepper> make_stepper(const Program& program, SlidingPrograms sliding,
+                                             const march::Setup& setup);
 
 }  // namespace saltus::ode

@@ -50,7 +50,8 @@ struct System {
     expr::Expr symbol;
     expr::Expr start;  ///< Over parameters, inputs and time.
     expr::Expr after_event;
-    bool real = true;  ///< False for integers and truth values, which have no derivative.
+    bool real = true;       ///< False for integers and truth values, which have no derivative.
+    bool triggers = false;  ///< Remembers the condition of a when-equation.
   };
 
   /// left > right, or left >= right.
@@ -63,6 +64,7 @@ struct System {
     bool strict = true;
     /// All but `event` are the integrator's own; see watchers.hpp.
     enum class Role { event, kink, pole } role = Role::event;
+    bool entangled = false;  ///< Sliding changes its sides; see sliding/filippov.hpp.
     /// The truth under which the sides are first evaluated. Over parameters, inputs and time.
     expr::Expr start;
   };
@@ -103,6 +105,17 @@ struct System {
     expr::Expr solution;
   };
 
+  /// An expression as it was `lag` earlier. The equations read it as delay/window.hpp says.
+  struct Delay {
+    std::string text;
+    Location where;
+    expr::Expr value;
+    expr::Expr lag;
+    expr::Expr longest;              ///< That the lag gets. Over parameters.
+    std::size_t first_held = 0;      ///< Of its window.
+    std::size_t first_relation = 0;  ///< Of the two that watch its bounds.
+  };
+
   expr::Graph graph;
   march::Signature signature;
   expr::Expr time = graph.symbol();
@@ -118,8 +131,14 @@ struct System {
   std::vector<Loop> loops;        ///< Each follows those that it uses.
   std::vector<Loop> start_loops;  ///< Over parameters, inputs and time.
   std::vector<Guess> guesses;
+  std::vector<Delay> delays;
+  std::optional<std::size_t> terminal;  ///< The relation that turns true as the run ends.
   /// If true after a step, passes run as at an event, to describe the same motion by other states.
   expr::Expr reselects;
+
+  // The integrator's own, for the maps of those names.
+  std::vector<expr::Expr> past, past_scales, projection;
+  std::vector<expr::Expr> input_slopes;  ///< Symbols, as `inputs`; or none.
 };
 
 /// Fills in the signature's parameter values from the bindings, and its `timeless`.

@@ -44,6 +44,9 @@ void add_watchers(System& system) {
     moving.push_back(state.symbol);
     rates.push_back(state.derivative);
   }
+  for (const System::Delay& delay : system.delays) {
+    rates.insert(rates.end(), {delay.value, delay.lag});
+  }
   for (const System::Relation& r : system.relations) sides.insert(sides.end(), {r.left, r.right});
   const std::vector<Motion> motion = find_motion(graph, system.time, moving);
 

@@ -316,8 +316,8 @@ TermId Terms::call(Builtin builtin, std::span<const TermId> arguments) {
     term.sort = common(arguments.front(), arguments.back());
   } else if (builtin == Builtin::sign || builtin == Builtin::integer) {
     term.sort = {Base::integer};
-  } else if (builtin == Builtin::initial || builtin == Builtin::sample) {
-    term.sort = {Base::boolean};
+  } else if (builtin >= Builtin::initial && builtin <= Builtin::sample) {
+    if (builtin != Builtin::delay) term.sort = {Base::boolean};
     term.variability = Variability::continuous;
   }
   if (std::ranges::all_of(arguments, [&](TermId id) { return terms_[id].is_literal(); })) {

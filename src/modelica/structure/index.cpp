@@ -22,8 +22,8 @@ void refuse_inputs(const Dae& dae, std::span<const Index> equations, std::span<c
   const Index equation = equations[slopes.row[0]];
   dae.model.tree.fail(
       dae.equations[equation].place,
-      fmt::format("{} ties states to an input, so it needs that input's derivative, "
-                  "which a table does not have; pass the input through a filter",
+      fmt::format("{} ties states to an input or a delay(), so it needs that input's derivative, "
+                  "which a table or a history does not have; pass it through a filter",
                   dae.text(equation)));
 }
 

@@ -26,9 +26,25 @@ bool Causes::stops_on_surface(const Point& at, std::size_t i) {
   const Guard& guard = guards_[i];
   const double ahead =
       4 * (guard.band + std::abs(guard.gap) + guard.resolution()) / std::abs(guard.rate);
-  functions_.value(Map::rates, at, x_.data());
-  for (std::size_t k = 0; k < x_.size(); ++k) x_[k] = at.x[k] + ahead * x_[k];
-  return guards_.gaps({at.time + ahead, x_.data(), at.q})[i] == 0;
+  if (!(ahead_ > 0 && ahead_ >= 0.5 * ahead && ahead_ <= 100 * ahead)) {
+    ahead_ = ahead;
+    functions_.value(Map::rates, at, x_.data());
+    for (std::size_t k = 0; k < x_.size(); ++k) x_[k] = at.x[k] + ahead * x_[k];
+    const double* const gaps = guards_.gaps({at.time + ahead, x_.data(), at.q});
+    gaps_ahead_.assign(gaps, gaps + guards_.size());
+  }
+  return gaps_ahead_[i] == 0;
+}
+
+bool Causes::stays_finite(const Point& at, std::size_t i) {
+  if (!all_stay_finite_) {
+    std::vector<std::size_t> leaving;
+    for (std::size_t k = 0; k < guards_.size(); ++k) {
+      if (guards_[k].gap == 0 && guards_.side(at.q, k) * guards_[k].rate < 0) leaving.push_back(k);
+    }
+    all_stay_finite_ = consequence_.rates_stay_finite(at, leaving);
+  }
+  return *all_stay_finite_ || consequence_.rates_stay_finite(at, {&i, 1});
 }
 
 bool Causes::is_leaving(const Point& at, std::size_t i, bool fired) {
@@ -44,7 +60,7 @@ bool Causes::is_leaving(const Point& at, std::size_t i, bool fired) {
   }
   // `if v > 0 then m / v` cannot switch at v = 0 itself; it does so a rounding error later.
   return guard.gap != 0 || !equations.visible_slots[equations.first_relation + i] ||
-         consequence_.rates_stay_finite(at, i);
+         stays_finite(at, i);
 }
 
 bool Causes::is_due(const Point& at, std::size_t i, bool fired) {

@@ -16,10 +16,14 @@ Consequence::Consequence(Functions& functions, const march::Setup& setup, Guards
   copy_.reshape(functions.states, functions.slots, {});
 }
 
-bool Consequence::of_flipping(const Point& at, std::size_t guard) {
+bool Consequence::of_flipping(const Point& at, std::span<const std::size_t> guards) {
   copy_.set_values(at);
+  // Where sliding ends, the rates go on as they were.
+  if (std::ranges::any_of(guards, [&](std::size_t i) { return guards_.slides(at.q, i); })) {
+    return guards.size() > 1;
+  }
   try {
-    passes_.fire(copy_, {&guard, 1}, false, jump_);
+    passes_.fire(copy_, guards, false, jump_);
   } catch (const NumericalError&) {
     return true;
   }
@@ -32,24 +36,36 @@ bool Consequence::of_flipping(const Point& at, std::size_t guard) {
   return rates_differ(at, 0) || rates_differ(at, 1) || rates_differ(at, -1);
 }
 
-void Consequence::flip_alone(const Point& at, std::size_t guard) {
+bool Consequence::to_results(const Point& at, std::span<const std::size_t> guards) {
+  if (of_flipping(at, guards)) return true;
+  Array before(functions_.system.outputs.size()), after(before.size());
+  functions_.value(Map::outputs, at, before.data());
+  functions_.value(Map::outputs, {at.time, at.x, copy_.q.values()}, after.data());
+  return !std::ranges::equal(before, after, [&](double a, double b) {
+    return !(std::abs(a - b) > functions_.options.atol + functions_.options.rtol * std::abs(a));
+  });
+}
+
+void Consequence::flip_alone(const Point& at, std::span<const std::size_t> guards) {
   copy_.set_values(at);
-  double& truth = copy_.q[functions_.equations.first_relation + guard];
-  truth = 1 - truth;
+  for (const std::size_t i : guards) {
+    double& truth = copy_.q[functions_.equations.first_relation + i];
+    truth = truth == 0 ? 1 : 0;
+  }
 }
 
 bool Consequence::to_rates_alone(const Point& at, std::size_t guard) {
-  flip_alone(at, guard);
+  flip_alone(at, {&guard, 1});
   return rates_differ(at, 0);
 }
 
 double Consequence::rate_if_flipped(const Point& at, std::size_t guard) {
-  flip_alone(at, guard);
+  flip_alone(at, {&guard, 1});
   return guards_.gap_and_rate(point_of(copy_), guard).second;
 }
 
-bool Consequence::rates_stay_finite(const Point& at, std::size_t guard) {
-  flip_alone(at, guard);
+bool Consequence::rates_stay_finite(const Point& at, std::span<const std::size_t> guards) {
+  flip_alone(at, guards);
   functions_.value(Map::rates, point_of(copy_), after_.data());
   return all_finite(after_.data(), after_.size());
 }

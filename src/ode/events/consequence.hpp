@@ -17,18 +17,21 @@ class Consequence {
 
   /// Flips the relation on a copy. True if that changes the states, their rates or a discrete
   /// value.
-  bool of_flipping(const Point& at, std::size_t guard);
+  bool of_flipping(const Point& at, std::size_t guard) { return of_flipping(at, {&guard, 1}); }
+  bool of_flipping(const Point& at, std::span<const std::size_t> guards);
+  /// The same, or else an output changes.
+  bool to_results(const Point& at, std::span<const std::size_t> guards);
   /// Whether the rates change when the relation alone is flipped, with no pass.
   bool to_rates_alone(const Point& at, std::size_t guard);
 
-  /// Whether the rates stay finite when the relation alone is flipped.
-  bool rates_stay_finite(const Point& at, std::size_t guard);
+  /// Whether the rates stay finite when the relations alone are flipped.
+  bool rates_stay_finite(const Point& at, std::span<const std::size_t> guards);
 
   /// The guard's rate when its relation alone is flipped.
   double rate_if_flipped(const Point& at, std::size_t guard);
 
  private:
-  void flip_alone(const Point& at, std::size_t guard);
+  void flip_alone(const Point& at, std::span<const std::size_t> guards);
   bool rates_differ(const Point& at, double side);
   Functions& functions_;
   Guards& guards_;

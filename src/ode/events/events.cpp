@@ -18,20 +18,32 @@ constexpr std::size_t most_events = 5'000'000;
 
 }  // namespace
 
-Events::Events(Functions& functions, const march::Setup& setup, Guards& guards)
+Events::Events(Functions& functions, const march::Setup& setup, Guards& guards, Past& past,
+               Sliding::Switcher switcher)
     : functions_(functions),
       setup_(setup),
       guards_(guards),
+      past_(past),
       inputs_(setup, functions.equations),
-      passes_(functions, guards, inputs_),
+      passes_(functions, guards, inputs_, past),
+      sliding_(functions, setup, guards, passes_, std::move(switcher)),
       consequence_(functions, setup, guards, passes_),
       judge_(functions, setup, guards, consequence_),
-      saltation_(functions),
-      trigger_(functions, setup, guards, passes_, saltation_,
+      saltation_(functions, past),
+      trigger_(functions, setup, guards, sliding_, past, saltation_,
                [this](const Jump& jump, std::span<const std::size_t> flips) { take(jump, flips); }),
+      quiet_(!functions.system.terminal && functions.equations[Map::reselection].empty()),
       values_(std::max(guards.size(), functions.equations[Map::checks].size())) {}
 
-void Events::open(const State& state, march::Journal& journal, march::Record* record) {
+bool Events::review(const State& state, march::Journal& journal) {
+  const bool slides = sliding_.slides(state.q.values());
+  if (slides) sliding_.watch(state, journal);
+  drifted_ = slides && sliding_.has_drifted(state);
+  return drifted_ || (functions_.system.terminal && state.time() >= setup_.stop) ||
+         wants_other_states(functions_, point_of(state));
+}
+
+void Events::open(State& state, march::Journal& journal, march::Record* record) {
   state_ = &state;
   journal_ = &journal;
   record_ = record;
@@ -41,18 +53,20 @@ void Events::open(const State& state, march::Journal& journal, march::Record* re
 void Events::start(State& state, bool differentiating, march::Journal& journal,
                    march::Record* record) {
   open(state, journal, record);
-  ended_ = false;
+  ended_ = drifted_ = false;
   differentiating_ = differentiating;
   next_deadline_ = infinity;
   history_.assign(guards_.size(), {});
   warned_.assign(functions_.system.assertions.size(), false);
   guards_.reset();
+  sliding_.reset(differentiating);
   passes_.start(state, jump_);
   saltation_.forward(jump_, state);
   trigger_.begin(jump_, differentiating);
   take(jump_, {});
   check_assertions(state, journal);
   run_rounds(state, std::nullopt, false);
+  slide_from_rest(state);
   if (differentiating) doubt_near_starts(state);
   close(state);
 }
@@ -70,18 +84,43 @@ void Events::settle(State& state, std::optional<Firing> crossed, const Array* ap
     run_rounds(state, crossed, new_inputs);
   }
   if (!ended_ && wants_other_states(functions_, point_of(state))) reselect(state);
+  if (std::exchange(drifted_, false) && !crossed && !ended_) steady(state);
   close(state);
+}
+
+void Events::slide_from_rest(State& state) {
+  if (ended_ || !sliding_.suspect_resting(state)) return;
+  sliding_.fire(state, {}, false, jump_);
+  saltation_.forward(jump_, state);
+  take(jump_, {});
+  run_rounds(state, std::nullopt, false);
+}
+
+void Events::steady(State& state) {
+  passes_.feed(state, jump_);
+  sliding_.project(state, jump_, true);
+  saltation_.forward(jump_, state);
+  log(jump_);
+}
+
+// After an ending, the tangents are those at the moved time, and must stay so.
+void Events::conclude(State& state) {
+  passes_.fire(state, {&*functions_.system.terminal, 1}, false, jump_);
+  jump_.ending = ended_ ? std::optional<std::size_t>(0) : std::nullopt;
+  for (const std::size_t assertion : jump_.violated) violate(assertion, jump_.time, *journal_);
+  saltation_.forward(jump_, state);
+  log(jump_);
 }
 
 // The motion is the same whenever this happens, so its time has no derivative, and it is no news.
 void Events::reselect(State& state) {
   passes_.fire(state, {}, false, jump_);
   saltation_.forward(jump_, state);
-  if (record_ != nullptr) saltation_.push(jump_, *record_);
-  ++jumps_;
+  log(jump_);
 }
 
-void Events::close(const State& state) {
+void Events::close(State& state) {
+  if (functions_.system.terminal && (ended_ || state.time() >= setup_.stop)) conclude(state);
   next_input_ = inputs_.next_change(state.time());
   if (record_ != nullptr) record_->push(static_cast<double>(jumps_));
   // What switches at the stop time never comes into force.
@@ -90,10 +129,12 @@ void Events::close(const State& state) {
 
 void Events::find_causes(const State& state, std::optional<std::size_t> crossed, bool new_inputs) {
   causes_.clear();
+  judge_.begin_round();
   if (crossed && !(new_inputs && judge_.awaits_inputs(*crossed))) causes_.push_back(*crossed);
   for (std::size_t i = 0; i < guards_.size(); ++i) {
     History& history = history_[i];
-    if (i == crossed || (new_inputs && judge_.awaits_inputs(i)) ||
+    if (i == crossed || guards_[i].decided || guards_[i].redundant ||
+        (new_inputs && judge_.awaits_inputs(i)) ||
         !judge_.is_due(point_of(state), i, history.at_this_instant > 0)) {
       continue;
     }
@@ -107,13 +148,18 @@ void Events::find_causes(const State& state, std::optional<std::size_t> crossed,
 
 // An event can make a relation decide something that was left to hysteresis because it did not.
 void Events::review_hysteresis(const State& state) {
+  constexpr std::size_t few = 8;
+  std::vector<std::size_t> idle;
   for (std::size_t i = 0; i < guards_.size(); ++i) {
-    Guard& guard = guards_[i];
-    if (guard.hysteresis == 0 || guard.pinned() || guards_.is_watcher(i) ||
-        functions_.equations.asserted_relations[i] ||
-        !consequence_.of_flipping(point_of(state), i)) {
-      continue;
+    if (guards_[i].hysteresis > 0 && !guards_[i].pinned() && !guards_.is_watcher(i) &&
+        !functions_.equations.asserted_relations[i]) {
+      idle.push_back(i);
     }
+  }
+  if (idle.size() > few && !consequence_.of_flipping(point_of(state), idle)) return;
+  for (const std::size_t i : idle) {
+    if (!consequence_.of_flipping(point_of(state), i)) continue;
+    Guard& guard = guards_[i];
     guard.hysteresis = 0;
     if (guards_.side(state.q.values(), i) * guards_.gaps(point_of(state))[i] <
         -guard.slack - guard.band) {
@@ -161,7 +207,9 @@ void Events::note_firing(std::size_t i, const State& state) {
   // Whatever is left of the gap counts as being on the surface.
   const double left = guards_.side(state.q.values(), i) * guard.gap;
   guard.slack = std::max({guard.slack, left, std::min(-left, guard.tolerance)});
-  if (history.at_this_instant++ > 0) return;
+  // Twice is a bounce; a third time, both sides push it back.
+  if (++history.at_this_instant % 3 == 0 && !guards_.is_watcher(i)) sliding_.suspect(i);
+  if (history.at_this_instant > 1) return;
 
   const double interval = time - history.last_time;
   const bool timed = functions_.equations.is_timed(i);
@@ -183,8 +231,9 @@ void Events::note_firing(std::size_t i, const State& state) {
   if (history.streak < longest_streak) return;
   if (stuck) {
     throw NumericalError(fmt::format(
-        "at time {:.10g}, {} chatters: each side pushes the state back to the other; add "
-        "hysteresis or a sticking mode, or smooth the switch",
+        "at time {:.10g}, {} chatters: each side pushes the state back to the other, but it "
+        "cannot slide, as when a when-equation or a discrete state would switch without end; add "
+        "hysteresis, or write the switch with if alone",
         time, guards_.describe(i)));
   }
   if (timed || was_pinned) throw guards_.zeno(i, time);
@@ -196,13 +245,15 @@ void Events::note_firing(std::size_t i, const State& state) {
 
 // Such a relation does not switch, but would under the least change of a parameter to one side.
 void Events::doubt_near_starts(const State& state) {
+  const Array* movements = nullptr;
   for (std::size_t i = 0; i < guards_.size(); ++i) {
     const Guard& guard = guards_[i];
     if (guards_.is_watcher(i) || history_[i].at_this_instant > 0 ||
-        std::abs(guard.gap) > guard.band || !trigger_.moves(state, i) ||
-        !consequence_.to_rates_alone(point_of(state), i)) {
+        std::abs(guard.gap) > guard.band || guard.redundant) {
       continue;
     }
+    if (movements == nullptr) movements = &trigger_.movements(state);
+    if ((*movements)[i] == 0 || !consequence_.to_rates_alone(point_of(state), i)) continue;
     journal_->doubts.push_back(fmt::format(
         "{} starts exactly on the point of switching, and the parameters move it, so the gradient "
         "holds only on the side where it does not switch; move them off that point",
@@ -212,7 +263,7 @@ void Events::doubt_near_starts(const State& state) {
 
 void Events::doubt_leap(std::size_t i, double time) {
   if (!differentiating_ || !functions_.equations.moving_relations[i] || guards_.is_watcher(i) ||
-      std::exchange(history_[i].warned, true)) {
+      std::exchange(history_[i].doubted, true)) {
     return;
   }
   journal_->doubts.push_back(fmt::format(
@@ -242,10 +293,17 @@ void Events::run_rounds(State& state, std::optional<Firing> crossed, bool new_in
       return guards_.is_watcher(i);
     });
     if (causes_.empty() && !new_inputs) continue;
-    trigger_.fire(state, causes_, new_inputs, *journal_);
+    trigger_.fire(state, causes_, new_inputs);
     review_hysteresis(state);
     new_inputs = false;
   }
+  trigger_.close_instant(*journal_);
+  close_guards(state);
+  if (leapt) guards_[crossed->guard] = {};  // At a pole a survey says nothing of use.
+  find_next_deadline(state);
+}
+
+void Events::close_guards(const State& state) {
   for (std::size_t i = 0; i < guards_.size(); ++i) {
     Guard& guard = guards_[i];
     const double distance = guards_.side(state.q.values(), i) * guard.gap;
@@ -253,9 +311,10 @@ void Events::run_rounds(State& state, std::optional<Firing> crossed, bool new_in
     guard.curvature = infinity;
     if (!resting) guard.peak = std::max(guard.peak, distance);
     guard.slack = resting ? std::max(0.0, -distance - guard.hysteresis) + guard.resolution() : 0;
+    // Sliding leaves a surface tangentially, so at first the gap is all integration error.
+    const bool left = std::exchange(guard.decided, false) && !guards_.slides(state.q.values(), i);
+    if (left || guard.redundant) guard.slack += guard.tolerance;
   }
-  if (leapt) guards_[crossed->guard] = {};  // At a pole a survey says nothing of use.
-  find_next_deadline(state);
 }
 
 void Events::find_next_deadline(const State& state) {
@@ -272,12 +331,33 @@ void Events::find_next_deadline(const State& state) {
   }
 }
 
+void Events::log(const Jump& jump) {
+  if (record_ != nullptr) saltation_.push(jump, *record_);
+  past_.note(jump, *state_, *journal_, record_);
+  ++jumps_;
+}
+
 void Events::take(const Jump& jump, std::span<const std::size_t> flips) {
   for (const std::size_t assertion : jump.violated) violate(assertion, jump.time, *journal_);
   ended_ = jump.ending.has_value();
-  if (record_ != nullptr) saltation_.push(jump, *record_);
-  ++jumps_;
   if (ended_ || (!jump.starts && !jump.passes.empty())) announce(jump, flips);
+  announce_sliding(jump.time);
+  log(jump);
+}
+
+void Events::announce_sliding(double time) {
+  constexpr std::size_t longest_cause = 200;
+  std::vector<march::Event>& events = journal_->events;
+  for (const auto& [relation, news] : sliding_.adopt(*state_, *journal_)) {
+    const std::string& text = functions_.system.relations[relation].text;
+    if (events.empty() || time - events.back().time > time_rounding(time, setup_.start)) {
+      events.push_back({time, text});
+    }
+    std::string& cause = events.back().cause;
+    if (cause.size() > longest_cause) return;
+    cause += (cause == text ? "" : "; " + text) + ": " + news;
+    if (cause.size() > longest_cause) cause += "; ...";
+  }
 }
 
 // An instant is listed once, and only if it changed something that the user can see.
@@ -338,12 +418,14 @@ void Events::check_assertions(const State& state, march::Journal& journal) {
 
 void Events::reverse(march::Record& record, State& state, Costate& costate) {
   for (auto left = static_cast<std::size_t>(record.pop()); left > 0; --left) {
+    past_.reverse_note(record, state, costate);
     saltation_.reverse(record, state, costate);
   }
 }
 
 void Events::save(march::Record& snapshot) const {
   guards_.save(snapshot);
+  sliding_.save(snapshot);
   for (const History& history : history_) {
     snapshot.push(history.last_time);
     snapshot.push(history.streak);
@@ -358,6 +440,7 @@ void Events::restore(march::Record& snapshot) {
     const auto saved = snapshot.pop_view(2);
     history_[i] = {.last_time = saved[0], .streak = static_cast<int>(saved[1])};
   }
+  sliding_.restore(snapshot);
   guards_.restore(snapshot);
   ended_ = false;
 }

@@ -11,10 +11,15 @@ namespace saltus::ode {
 
 class Events {
  public:
-  Events(Functions& functions, const march::Setup& setup, Guards& guards);
+  Events(Functions& functions, const march::Setup& setup, Guards& guards, Past& past,
+         Sliding::Switcher switcher);
 
   /// Sets the start values and settles them. Pushes onto `record` what `reverse` needs.
   void start(State& state, bool differentiating, march::Journal& journal, march::Record* record);
+  /// Call after each step. Whether the state needs `settle` even if nothing has crossed.
+  bool wants_settling(const State& state, march::Journal& journal) {
+    return (!quiet_ || !functions_.system.projection.empty()) && review(state, journal);
+  }
   /// Settles an instant at which `crossed` has crossed, or `next_time` has come.
   /// `approach` is the state's derivative by the time of that instant, if not its rates.
   void settle(State& state, std::optional<Firing> crossed, const Array* approach,
@@ -43,13 +48,19 @@ class Events {
     int streak = 0;  // Of instants too close together to tell apart.
     bool stuck = false;
     bool warned = false;
+    bool doubted = false;
   };
 
-  void open(const State& state, march::Journal& journal, march::Record* record);
+  bool review(const State& state, march::Journal& journal);
+  void open(State& state, march::Journal& journal, march::Record* record);
   void run_rounds(State& state, std::optional<Firing> crossed, bool new_inputs);
+  void close_guards(const State& state);
+  void slide_from_rest(State& state);
   void reselect(State& state);
+  void steady(State& state);
+  void conclude(State& state);
   void find_next_deadline(const State& state);
-  void close(const State& state);
+  void close(State& state);
   void find_causes(const State& state, std::optional<std::size_t> crossed, bool new_inputs);
   void review_hysteresis(const State& state);
   void warn_uncertain(std::size_t guard, double time);
@@ -57,29 +68,36 @@ class Events {
   void warn_if_uncertain(std::size_t guard, const State& state);
   void doubt_near_starts(const State& state);
   void doubt_leap(std::size_t guard, double time);
+  void log(const Jump& jump);
   void take(const Jump& jump, std::span<const std::size_t> flips);
   void announce(const Jump& jump, std::span<const std::size_t> flips);
+  void announce_sliding(double time);
   void violate(std::size_t assertion, double time, march::Journal& journal);
 
   Functions& functions_;
   const march::Setup& setup_;
   Guards& guards_;
+  Past& past_;
   Inputs inputs_;
   Passes passes_;
+  Sliding sliding_;
   Consequence consequence_;
   Causes judge_;
   Saltation saltation_;
   Trigger trigger_;
+  const bool
+      quiet_;  // Nothing but crossings and deadlines needs settling, unless the state slides.
 
   double next_input_ = infinity;
   double next_deadline_ = infinity;
   bool ended_ = false;
+  bool drifted_ = false;
   bool differentiating_ = false;
   std::vector<History> history_;
   std::vector<bool> warned_;  // Per assertion.
 
   // Of the instant being settled.
-  const State* state_ = nullptr;
+  State* state_ = nullptr;
   march::Journal* journal_ = nullptr;
   march::Record* record_ = nullptr;
   std::size_t jumps_ = 0;

@@ -93,20 +93,22 @@ void Guards::survey(const Point& at) {
 void Guards::save(march::Record& snapshot) const {
   for (const Guard& guard : guards_) {
     snapshot.push(std::array{guard.tolerance, guard.noise, guard.band, guard.slack,
-                             guard.hysteresis, guard.peak, guard.pinned_at});
+                             guard.hysteresis, guard.peak, guard.pinned_at,
+                             guard.redundant ? 1.0 : 0.0});
   }
 }
 
 void Guards::restore(march::Record& snapshot) {
   for (std::size_t i = size(); i-- > 0;) {
-    const auto saved = snapshot.pop_view(7);
+    const auto saved = snapshot.pop_view(8);
     guards_[i] = {.tolerance = saved[0],
                   .noise = saved[1],
                   .band = saved[2],
                   .slack = saved[3],
                   .hysteresis = saved[4],
                   .peak = saved[5],
-                  .pinned_at = saved[6]};
+                  .pinned_at = saved[6],
+                  .redundant = saved[7] != 0};
   }
 }
 

@@ -29,6 +29,15 @@ struct Guard {
 
   double curvature = infinity;  ///< That of its Firing, while that is being settled.
 
+  bool decided = false;    ///< Sliding has settled its truth at this instant.
+  bool redundant = false;  ///< Sliding along other surfaces keeps it on its own.
+
+  /// For a gap that has taken on another meaning.
+  void forget() {
+    slack = hysteresis = peak = 0;
+    skim = Skim::none;
+    pinned_at = infinity;
+  }
   bool pinned() const { return pinned_at != infinity; }
   /// Changes below this mean nothing, even where the states are exactly 0.
   double resolution() const { return noise + 1e-8 * tolerance; }
@@ -49,6 +58,12 @@ class Guards {
   const Guard& operator[](std::size_t i) const { return guards_[i]; }
   /// The sign that the gap has while relation i keeps its truth.
   double side(const double* q, std::size_t i) const { return q[first_relation_ + i] != 0 ? 1 : -1; }
+  /// Whether its truth is the tag of a surface; see sliding/filippov.hpp.
+  bool slides(const double* q, std::size_t i) const { return q[first_relation_ + i] > 1; }
+  bool any_slides(const double* q) const {
+    return std::any_of(q + first_relation_, q + first_relation_ + size(),
+                       [](double truth) { return truth > 1; });
+  }
   /// How far a gap is from firing its relation. It is negative once it has crossed.
   double distance(const double* q, std::size_t i, double gap) const {
     const double sign = side(q, i);

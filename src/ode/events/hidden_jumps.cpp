@@ -8,8 +8,6 @@ namespace saltus::ode {
 HiddenJumps::HiddenJumps(Functions& functions, const march::Setup& setup)
     : functions_(functions),
       span_(setup.stop - setup.start),
-      before_(functions.equations[Map::switches].size()),
-      after_(before_.size()),
       x_(functions.states),
       rates_(4 * functions.states) {}
 
@@ -31,6 +29,8 @@ std::optional<std::size_t> HiddenJumps::compare(const Path& path, double middle,
 }
 
 bool HiddenJumps::switches(const State& from, double step, const Method& method) {
+  before_.resize(functions_.equations[Map::switches].size());
+  after_.resize(before_.size());
   if (before_.empty()) return false;
   functions_.value(Map::switches, point_of(from), before_.data());
   functions_.value(Map::switches, {from.time() + step, method.end().values(), from.q.values()},

@@ -20,6 +20,7 @@ struct Jump {
   std::vector<double> before;         ///< x, then q.
   std::vector<double> passes;         ///< The same, as each pass found them.
   bool starts = false;                ///< The first pass is Map::start.
+  bool projects = false;              ///< The last is Map::projection.
   std::optional<std::size_t> ending;  ///< The run stops at the moved time, not the old one.
 
   std::optional<std::size_t> cause;  ///< The guard, if free parameters move it. Then also:
@@ -30,14 +31,16 @@ struct Jump {
   std::vector<std::size_t> violated;  ///< Assertions that failed in a pass.
 };
 
+class Past;
+
 class Saltation {
  public:
-  explicit Saltation(Functions& functions);
+  Saltation(Functions& functions, Past& past);
 
   /// Takes the state's tangents through the jump. Its values are not used.
   void forward(const Jump& jump, State& state);
-  /// The same, where the clock's tangents already say how the event moves.
-  void carry(const Jump& jump, State& state);
+  /// The same, where the clock's tangents already say how the event moves, and the past has none.
+  void carry(const Jump& jump, State& state) { take_passes(jump, state, false); }
 
   void push(const Jump& jump, march::Record& record) const;
   /// Pops a jump, takes the costate back through it, and restores the state's values before it.
@@ -45,9 +48,11 @@ class Saltation {
 
  private:
   Point point(double time, const double* x_and_q) const { return {time, x_and_q, x_and_q + n_}; }
+  void take_passes(const Jump& jump, State& state, bool with_past);
   void reverse_pass(Map map, const Point& at, Costate& costate);
 
   Functions& functions_;
+  Past& past_;
   const std::size_t n_;
   const std::size_t size_;  // Of x and q together.
   Array values_;

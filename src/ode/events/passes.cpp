@@ -10,10 +10,11 @@
 
 namespace saltus::ode {
 
-Passes::Passes(Functions& functions, Guards& guards, const Inputs& inputs)
+Passes::Passes(Functions& functions, Guards& guards, const Inputs& inputs, Past& past)
     : functions_(functions),
       guards_(guards),
       inputs_(inputs),
+      past_(past),
       seen_(guards.size()),
       next_(functions.states + functions.slots),
       checks_(functions.equations[Map::checks].size()) {}
@@ -23,7 +24,7 @@ void Passes::open(const State& state, Jump& jump) const {
   jump.before.clear();
   jump.passes.clear();
   jump.violated.clear();
-  jump.starts = false;
+  jump.starts = jump.projects = false;
   jump.ending.reset();
   jump.cause.reset();
   state.append_values(jump.before);
@@ -48,6 +49,7 @@ std::string Passes::name_of(std::size_t place) const {
 bool Passes::refresh(State& state, std::size_t i, double gap, bool always) {
   const double band = guards_[i].band;
   if (!always && std::abs(gap - seen_[i]) <= band) return false;
+  if (sliding_ && functions_.system.relations[i].entangled) return false;
   seen_[i] = gap;
   const double truth = (functions_.system.relations[i].strict ? gap > band : gap >= -band) ? 1 : 0;
   return std::exchange(state.q[functions_.equations.first_relation + i], truth) != truth;
@@ -57,6 +59,7 @@ void Passes::refresh_relations(State& state, bool all) {
   const std::size_t count = guards_.size();
   // One relation can switch the sides of another.
   for (std::size_t round = 0; round <= count; ++round) {
+    past_.follow(state);
     const double* const gaps = guards_.gaps(point_of(state));
     bool changed = false;
     for (std::size_t i = 0; i < count; ++i) {
@@ -70,6 +73,7 @@ void Passes::refresh_relations(State& state, bool all) {
 // finds a state that lies between two others, as sticking does. Always taking the first ends for
 // any network of passive parts (Murty's rule).
 bool Passes::refresh_one_relation(State& state, bool in_turn) {
+  past_.follow(state);
   const double* const gaps = guards_.gaps(point_of(state));
   for (std::size_t k = 0; k < guards_.size(); ++k) {
     const std::size_t i = in_turn ? (turn_ + k) % guards_.size() : k;
@@ -142,6 +146,7 @@ void Passes::start(State& state, Jump& jump) {
   inputs_.apply(state.time(), state.q.values());
   open(state, jump);
   jump.starts = true;
+  sliding_ = false;
   if (const auto cause = explain_loops(functions_, point_of(state), Map::start_residuals)) {
     throw NumericalError(*cause);
   }
@@ -158,6 +163,8 @@ void Passes::start(State& state, Jump& jump) {
 void Passes::fire(State& state, std::span<const std::size_t> flips, bool new_inputs, Jump& jump) {
   open(state, jump);
   std::copy_n(guards_.gaps(point_of(state)), seen_.size(), seen_.data());
+  sliding_ = !functions_.system.projection.empty() && guards_.any_slides(state.q.values());
+  past_.open(state);
   if (new_inputs) inputs_.apply(state.time(), state.q.values());
   for (const std::size_t i : flips) {
     double& truth = state.q[functions_.equations.first_relation + i];

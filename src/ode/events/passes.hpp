@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "ode/delay/past.hpp"
 #include "ode/events/guards.hpp"
 #include "ode/events/inputs.hpp"
 #include "ode/events/jump.hpp"
@@ -11,7 +12,7 @@ namespace saltus::ode {
 
 class Passes {
  public:
-  Passes(Functions& functions, Guards& guards, const Inputs& inputs);
+  Passes(Functions& functions, Guards& guards, const Inputs& inputs, Past& past);
 
   /// Begins a run, from a state whose slots hold the given parameters.
   void start(State& state, Jump& jump);
@@ -34,7 +35,9 @@ class Passes {
   Functions& functions_;
   Guards& guards_;
   const Inputs& inputs_;
-  Array seen_;  // Each gap when its relation was last decided.
+  Past& past_;
+  bool sliding_ = false;  // The entangled relations are then left to Sliding.
+  Array seen_;            // Each gap when its relation was last decided.
   Array next_;
   Array checks_;
   std::size_t turn_ = 0;

@@ -21,6 +21,8 @@ class Retiming {
   explicit Retiming(Functions& functions);
 
   bool needed() const { return functions_.equations.timing_slot.has_value(); }
+  /// Call when the functions have changed.
+  void forget_method() { method_.reset(); }
 
   /// The derivative of a step's result by its length.
   const Array& approach(const State& from, double step, Scheme scheme);

@@ -13,6 +13,7 @@ namespace {
 constexpr double root_half = std::numbers::sqrt2 / 2;
 constexpr Scanner::Samples node_fractions = {0, (1 - root_half) / 2, 0.5, (1 + root_half) / 2, 1};
 constexpr int most_windows = 2000;
+constexpr std::size_t few_ties = 8;
 constexpr int scans_per_survey = 3;
 constexpr double away = 100;  // In tolerances: clearly off the surface.
 
@@ -56,12 +57,8 @@ Scanner::Scanner(Functions& functions, Guards& guards, Consequence& consequence,
     : functions_(functions),
       guards_(guards),
       consequence_(consequence),
-      scanned_(functions.equations.scanned_guards),
       start_(start),
-      x_(functions.states),
-      distances_(scanned_.size()),
-      noise_(scanned_.size()),
-      passing_(scanned_.size()) {}
+      x_(functions.states) {}
 
 Point Scanner::point_at(double offset) {
   const double* x = offset == 0 ? from_->x.values() : method_->end().values();
@@ -157,16 +154,27 @@ double Scanner::find_root(std::size_t guard, double low, double at_low, double h
 std::optional<Crossing> Scanner::first_crossing(const Samples& offsets) {
   for (std::size_t node = 1; node < nodes; ++node) {
     std::optional<Crossing> first;
+    const double* gaps = nullptr;  // At `first`.
+    std::size_t ties = 0;
     // Relations go after watchers: they win a tie, and are looked at wherever a watcher stops.
     for (std::size_t k = scanned_.size(); k-- > 0;) {
       const Samples& s = distances_[k];
       const bool prompted = first && guards_.is_watcher(*first->guard);
       if (passing_[k] != 0 || !(prompted || s[node] < 0)) continue;
       const double high = first ? first->offset : offsets[node];
-      const double at_high = first ? distance(gaps_at(high), scanned_[k]) : s[node];
+      if (first && gaps == nullptr) gaps = gaps_at(high);
+      const double at_high = first ? distance(gaps, scanned_[k]) : s[node];
       if (!(at_high < 0)) continue;
       const double at_low = std::max(s[node - 1], 0.0);
+      // Thousands may cross together, and a search for each would take quadratic time.
+      const double slope = (at_low - at_high) / (high - offsets[node - 1]);
+      if (first && ++ties > few_ties &&
+          -at_high <= 4 * epsilon * slope * (std::abs(from_->time()) + high)) {
+        first->guard = scanned_[k];
+        continue;
+      }
       first = {find_root(scanned_[k], offsets[node - 1], at_low, high, at_high), scanned_[k]};
+      gaps = nullptr;
     }
     if (first) return first;
   }
@@ -179,6 +187,11 @@ void Scanner::watch(const Samples& offsets, double until, march::Journal& journa
     Guard& guard = guards_[scanned_[k]];
     const double far = away * guard.tolerance;
     guard.peak = std::max(guard.peak, distances_[k][0] - guard.hysteresis);
+    if (offsets.back() == step_ && distances_[k].back() == guard.slack + guard.hysteresis &&
+        distances_[k].back() == distances_[k][nodes - 2] && !guards_.is_watcher(scanned_[k]) &&
+        functions_.equations.moving_relations[scanned_[k]]) {
+      resting_.push_back(scanned_[k]);
+    }
     for (std::size_t node = 1; node < nodes && offsets[node] <= until; ++node) {
       const double here = distances_[k][node] - guard.hysteresis;
       guard.peak = std::max(guard.peak, here);
@@ -206,6 +219,14 @@ std::optional<Crossing> Scanner::scan(const State& from, double step, Method& me
   from_ = &from;
   method_ = &method;
   step_ = step;
+  resting_.clear();
+  if (scanned_.data() != functions_.equations.scanned_guards.data() ||
+      scanned_.size() != functions_.equations.scanned_guards.size()) [[unlikely]] {
+    scanned_ = functions_.equations.scanned_guards;
+    distances_.resize(scanned_.size());
+    noise_.resize(scanned_.size());
+    passing_.resize(scanned_.size());
+  }
   if (functions_.equations.only_poles_scanned) {
     // Many models divide, so divisors are scanned only once the step's ends show a change of sign.
     const double* const gaps = gaps_at(step);

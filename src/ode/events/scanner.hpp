@@ -28,16 +28,19 @@ class Scanner {
  public:
   Scanner(Functions& functions, Guards& guards, Consequence& consequence, double start);
 
-  bool needed() const { return !scanned_.empty(); }
+  bool needed() const { return !functions_.equations.scanned_guards.empty(); }
   void reset() {
     window_ = 0;
     scans_ = 0;
     warned_ = false;
+    resting_.clear();
   }
   /// Scans the method's last attempt. Warns of guards that touch zero without crossing.
   /// A kink does not end a `brief` step.
   std::optional<Crossing> scan(const State& from, double step, Method& method, bool brief,
                                march::Journal& journal);
+  /// The relations that the parameters reach, and that lay still on their surfaces in that step.
+  std::span<const std::size_t> resting() const { return resting_; }
 
   void save(march::Record& snapshot) const {
     snapshot.push(window_);
@@ -65,7 +68,8 @@ class Scanner {
   Functions& functions_;
   Guards& guards_;
   Consequence& consequence_;
-  const std::vector<std::size_t>& scanned_;
+  std::span<const std::size_t> scanned_;
+  std::vector<std::size_t> resting_;
   double start_;
   double window_ = 0;
   int scans_ = 0;  // Since the guards' tolerances were last brought up to date.

@@ -7,10 +7,10 @@
 #include <cmath>
 #include <utility>
 
+#include "ode/events/probe.hpp"
+
 namespace saltus::ode {
 namespace {
-
-constexpr Lanes probe_lanes{1, 1};
 
 bool close(double a, double b, double floor) {
   return a == b || std::abs(a - b) <= 1e-7 * (std::abs(a) + std::abs(b)) + floor;
@@ -40,12 +40,13 @@ bool same_tangents(const State& a, const State& b) {
 
 }  // namespace
 
-Trigger::Trigger(Functions& functions, const march::Setup& setup, Guards& guards, Passes& passes,
-                 Saltation& saltation, Listener listener)
+Trigger::Trigger(Functions& functions, const march::Setup& setup, Guards& guards, Sliding& sliding,
+                 Past& past, Saltation& saltation, Listener listener)
     : functions_(functions),
       setup_(setup),
       guards_(guards),
-      passes_(passes),
+      sliding_(sliding),
+      past_(past),
       saltation_(saltation),
       listener_(std::move(listener)),
       values_(std::max(2 * guards.size(), functions.states)),
@@ -55,6 +56,7 @@ Trigger::Trigger(Functions& functions, const march::Setup& setup, Guards& guards
 void Trigger::begin(const Jump& start, bool differentiating) {
   differentiating_ = differentiating;
   doubted_.assign(guards_.size(), false);
+  doubts_.clear();
   next_instant(nullptr);
   if (!differentiating || guards_.size() == 0) return;
   probe_.reshape(functions_.states, functions_.slots, probe_lanes);
@@ -72,28 +74,13 @@ void Trigger::next_instant(const Array* approach) {
   edge_.before.clear();
 }
 
-// Later it stands for any change of what the free parameters reach.
-void Trigger::seed_probe(const State& state) {
-  const Equations& equations = functions_.equations;
-  const Tolerance& tolerance = functions_.tolerance;
-  const std::size_t n = functions_.states;
-  for (std::size_t i = 0; i < n; ++i) {
-    const double size = tolerance.size(i, state.x[i]);
-    probe_.x.block(0)[i] = equations.varying_states[i] ? irregular(i) * size : 0;
-  }
-  for (std::size_t i = 0; i < functions_.slots; ++i) {
-    const double size = std::isnormal(state.q[i]) ? state.q[i] : 1;
-    probe_.q.block(0)[i] = equations.varying_slots[i] ? irregular(n + i) * size : 0;
-  }
-  probe_.clock.block(0)[0] = 0;
-  seeded_ = true;
-}
-
 void Trigger::form_groups(const State& state, std::span<const std::size_t> causes,
                           bool new_inputs) {
   group_count_ = 0;
   // A loop magnifies rounding, so switches that move together seem to part by this much.
-  const double noise = functions_.system.loops.empty() ? 0 : 1e-10 * (setup_.stop - setup_.start);
+  const bool delays = past_.size() > 0;
+  const double noise =
+      functions_.system.loops.empty() && !delays ? 0 : 1e-10 * (setup_.stop - setup_.start);
   const auto group_at = [&](double shift) -> Group& {
     for (std::size_t g = 0; g < group_count_; ++g) {
       if (close(groups_[g].shift, shift, noise) &&
@@ -111,7 +98,8 @@ void Trigger::form_groups(const State& state, std::span<const std::size_t> cause
   if (new_inputs) group_at(0).new_inputs = true;
   const bool probing = differentiating_ && !causes.empty();
   if (probing) {
-    if (!seeded_) seed_probe(state);
+    // Only the true tangents know which jumps of the past move together.
+    if (!std::exchange(seeded_, true) || delays) seed_probe(functions_, state, delays, probe_);
     functions_.tangent(Map::guards, point_of(state), direction_of(probe_, 0), values_.data(),
                        changes_.data());
   }
@@ -119,7 +107,9 @@ void Trigger::form_groups(const State& state, std::span<const std::size_t> cause
     // A guard that is flat here says nothing of how it moves, which then counts as grazing.
     const bool flat = guards_[i].rate == 0 && functions_.equations.moving_relations[i] &&
                       state.time() > setup_.start;
-    const double shift = !probing           ? 0
+    // Where sliding ends, nothing jumps. Only a fixed step feels where it is cut.
+    const bool smooth = guards_.slides(state.q.values(), i) && !functions_.options.step;
+    const double shift = !probing || smooth ? 0
                          : flat             ? infinity
                          : changes_[i] != 0 ? -changes_[i] / guards_[i].rate
                                             : 0;
@@ -127,10 +117,10 @@ void Trigger::form_groups(const State& state, std::span<const std::size_t> cause
   }
 }
 
-bool Trigger::moves(const State& state, std::size_t guard) {
+const Array& Trigger::movements(const State& state) {
   functions_.tangent(Map::guards, point_of(state), direction_of(probe_, 0), values_.data(),
                      changes_.data());
-  return changes_[guard] != 0;
+  return changes_;
 }
 
 // Whether the guard's rate changes much within the time by which the crossing is uncertain.
@@ -149,7 +139,7 @@ bool Trigger::grazes(const State& state, std::size_t guard) {
 
 // Whether moving jump_ by `shift` would change the state after it.
 bool Trigger::matters(const State& state, double shift) {
-  if (jump_.ending) return true;
+  if (jump_.ending || past_.jumps(jump_, state)) return true;
   spare_.reshape(functions_.states, functions_.slots, probe_lanes);
   spare_.clock.block(0)[0] = shift;
   saltation_.carry(jump_, spare_);
@@ -183,7 +173,7 @@ bool Trigger::make_jump(State& state, const Group& group, bool surveyed) {
     jump_.guard_rate = guards_[flips_[0]].rate;
   }
   grazing_ = moves && grazes(state, flips_[0]);
-  passes_.fire(state, flips_, group.new_inputs, jump_);
+  sliding_.fire(state, flips_, group.new_inputs, jump_);
   if (!moves) return true;
 
   jump_.cause = flips_[0];
@@ -204,7 +194,7 @@ bool Trigger::orders_agree(const State& state, std::span<const std::size_t> caus
                            bool new_inputs) {
   std::array<State, 3> trials{probe_, probe_, probe_};
   for (State& trial : trials) trial.set_values(point_of(state));
-  passes_.fire(trials[2], causes, new_inputs, jump_);
+  sliding_.fire(trials[2], causes, new_inputs, jump_);
   const bool ends = jump_.ending.has_value();
   for (std::size_t order = 0; order < 2; ++order) {
     for (std::size_t k = 0; k < group_count_; ++k) {
@@ -223,26 +213,30 @@ bool Trigger::orders_agree(const State& state, std::span<const std::size_t> caus
          same_tangents(trials[0], trials[1]);
 }
 
-void Trigger::doubt(std::size_t guard, const std::string& text, march::Journal& journal) {
-  if (!doubted_[guard]) journal.doubts.push_back(text);
-  doubted_[guard] = true;
+void Trigger::close_instant(march::Journal& journal) {
+  constexpr std::array texts = {
+      "at time {0:.10g}, {1} is crossed at a grazing angle, where the gradient is unbounded or "
+      "inexact; move the parameters away, or tighten rtol and atol",
+      "{1} switches exactly at the start, and the parameters move it, so the gradient holds only "
+      "on "
+      "the side where it switches after the start",
+      "at time {0:.10g}, {1} coincides with another event, the parameters would part them, and "
+      "their order matters, so there is no gradient here; the one given moves them together"};
+  for (const auto& [kind, guard, time] : doubts_) {
+    if (doubted_[guard] || (guards_[guard].decided && kind != Doubt::Kind::coincident)) continue;
+    doubted_[guard] = true;
+    journal.doubts.push_back(fmt::format(fmt::runtime(texts[static_cast<std::size_t>(kind)]), time,
+                                         guards_.describe(guard)));
+  }
+  doubts_.clear();
 }
 
-void Trigger::commit(State& state, const Group& group, march::Journal& journal) {
+void Trigger::commit(State& state, const Group& group) {
   if (grazing_) {
-    doubt(flips_[0],
-          fmt::format("at time {:.10g}, {} is crossed at a grazing angle, where the gradient is "
-                      "unbounded or inexact; move the parameters away, or tighten rtol and atol",
-                      state.time(), guards_.describe(flips_[0])),
-          journal);
+    doubts_.push_back({Doubt::Kind::grazing, flips_[0], state.time()});
   } else if (jump_.cause && state.time() == setup_.start &&
              matters(state, 1e-3 * (setup_.stop - setup_.start))) {
-    doubt(
-        flips_[0],
-        fmt::format("{} switches exactly at the start, and the parameters move it, so the gradient "
-                    "holds only on the side where it switches after the start",
-                    guards_.describe(flips_[0])),
-        journal);
+    doubts_.push_back({Doubt::Kind::at_start, flips_[0], state.time()});
   }
   if (group.shift != 0) {
     if (edge_.before.empty()) edge_.before = jump_.before;
@@ -261,8 +255,7 @@ void Trigger::commit(State& state, const Group& group, march::Journal& journal) 
   listener_(jump_, flips_);
 }
 
-void Trigger::fire(State& state, std::span<const std::size_t> causes, bool new_inputs,
-                   march::Journal& journal) {
+void Trigger::fire(State& state, std::span<const std::size_t> causes, bool new_inputs) {
   form_groups(state, causes, new_inputs);
   const bool tried = group_count_ > 1;
   if (tried && !orders_agree(state, causes, new_inputs)) {
@@ -270,22 +263,17 @@ void Trigger::fire(State& state, std::span<const std::size_t> causes, bool new_i
                                      [](const Group& group) { return group.shift != 0; });
     Group all = *moving;
     const std::size_t lead = all.causes[0];
-    doubt(lead,
-          fmt::format("at time {:.10g}, {} coincides with another event, the parameters would part "
-                      "them, and their order matters, so there is no gradient here; the one given "
-                      "moves them together",
-                      state.time(), guards_.describe(lead)),
-          journal);
+    doubts_.push_back({Doubt::Kind::coincident, lead, state.time()});
     all.causes.assign(causes.begin(), causes.end());
     std::iter_swap(all.causes.begin(), std::find(all.causes.begin(), all.causes.end(), lead));
     all.new_inputs = new_inputs;
     guards_.survey(point_of(state));
     make_jump(state, all, true);
-    commit(state, all, journal);
+    commit(state, all);
     return;
   }
   for (std::size_t g = 0; g < group_count_; ++g) {
-    if (make_jump(state, groups_[g], !tried)) commit(state, groups_[g], journal);
+    if (make_jump(state, groups_[g], !tried)) commit(state, groups_[g]);
   }
 }
 

@@ -10,7 +10,7 @@
 #include <span>
 #include <vector>
 
-#include "ode/events/passes.hpp"
+#include "ode/sliding/sliding.hpp"
 
 namespace saltus::ode {
 
@@ -19,18 +19,19 @@ class Trigger {
   /// Is given each jump after the state has taken it, with the relations that were flipped first.
   using Listener = std::function<void(const Jump&, std::span<const std::size_t>)>;
 
-  Trigger(Functions& functions, const march::Setup& setup, Guards& guards, Passes& passes,
-          Saltation& saltation, Listener listener);
+  Trigger(Functions& functions, const march::Setup& setup, Guards& guards, Sliding& sliding,
+          Past& past, Saltation& saltation, Listener listener);
 
   /// Begins a run with the jump that started it.
   void begin(const Jump& start, bool differentiating);
   /// `approach`, if given, replaces the rates before the instant's first jump.
   void next_instant(const Array* approach);
   /// The guards must have been surveyed at this state.
-  void fire(State& state, std::span<const std::size_t> causes, bool new_inputs,
-            march::Journal& journal);
-  /// Just after the start: whether the free parameters change a guard there.
-  bool moves(const State& state, std::size_t guard);
+  void fire(State& state, std::span<const std::size_t> causes, bool new_inputs);
+  /// Gives the instant's doubts, but for the relations whose crossing was an entry into sliding.
+  void close_instant(march::Journal& journal);
+  /// Just after the start: per guard, a change that is 0 unless the free parameters move it.
+  const Array& movements(const State& state);
 
   /// x and q around the jumps of this instant that free parameters move; empty if there are none.
   struct Edge {
@@ -45,20 +46,24 @@ class Trigger {
     std::vector<std::size_t> causes;
     bool new_inputs = false;
   };
+  struct Doubt {
+    enum class Kind { grazing, at_start, coincident } kind = Kind::grazing;
+    std::size_t guard = 0;
+    double time = 0;
+  };
 
-  void seed_probe(const State& state);
   void form_groups(const State& state, std::span<const std::size_t> causes, bool new_inputs);
   bool orders_agree(const State& state, std::span<const std::size_t> causes, bool new_inputs);
   bool make_jump(State& state, const Group& group, bool surveyed);
-  void commit(State& state, const Group& group, march::Journal& journal);
+  void commit(State& state, const Group& group);
   bool grazes(const State& state, std::size_t guard);
   bool matters(const State& state, double shift);
-  void doubt(std::size_t guard, const std::string& text, march::Journal& journal);
 
   Functions& functions_;
   const march::Setup& setup_;
   Guards& guards_;
-  Passes& passes_;
+  Sliding& sliding_;
+  Past& past_;
   Saltation& saltation_;
   Listener listener_;
 
@@ -74,6 +79,7 @@ class Trigger {
   std::size_t group_count_ = 0;
   std::vector<std::size_t> flips_;
   std::vector<bool> doubted_;
+  std::vector<Doubt> doubts_;  // Of this instant.
   Array values_;
   Array changes_;
 };

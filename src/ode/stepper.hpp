@@ -8,10 +8,10 @@
 
 namespace saltus::ode {
 
-/// The program must outlive the stepper.
 /// Gives the same program, but able to slide along these surfaces.
 using SlidingPrograms = std::function<std::shared_ptr<const Program>(std::span<const Surface>)>;
 
+/// The program must outlive the stepper.
 std::unique_ptr<march::Stepper> make_stepper(const Program& program, SlidingPrograms sliding,
                                              const march::Setup& setup);
 

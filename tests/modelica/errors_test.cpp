@@ -89,7 +89,7 @@ TEST(Errors, Unsupported) {
   bad_declaration("input Boolean on;", "'on' is a discrete input");
   bad_equations("connect(a, x);", "'connect' is not supported");
   bad_expression("{1, 2}", "compare scalars");
-  bad_expression("delay(x, 1)", "delay() is not supported");
+  bad_expression("spatialDistribution(x, x, x, true)", "spatialDistribution() is not supported");
 }
 
 TEST(Errors, Declarations) {

@@ -197,13 +197,13 @@ TEST(Events, ABallWithARestingModeComesToRest) {
   EXPECT_NEAR(run.gradient[1], 0, 1e-9);
 }
 
-TEST(Events, SlidingEndsInAMessage) {
+TEST(Events, SlidingBeginsAtAnyScale) {
   for (const char* const start : {"0", "1", "1001"}) {
     const Evaluation run = evaluate(Case{
         .declarations = fmt::format("Real x(start = {0}); parameter Real c = {0} * 0.999;", start),
         .equations = "der(x) = if x > c then -1 else 2;",
         .stop = 5});
-    EXPECT_THAT(run.failure, HasSubstr("'x > c' (model.mo:4) chatters"));
+    EXPECT_NEAR(run.objective, 0.999 * std::stod(start), 1e-12) << run.failure;
   }
 }
 

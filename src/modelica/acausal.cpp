@@ -60,7 +60,7 @@ Acausal::Acausal(const Drafted& drafted)
   }
   structure::require_balance(dae_);
 
-  std::vector<Expr> changing;
+  std::vector<Expr> changing = d_.switches.delays();
   for (VariableId id = 0; id < d_.symbols.size(); ++id) {
     if (d_.model.variables[id].role == Role::input) changing.push_back(d_.symbols[id].now);
   }
@@ -164,9 +164,6 @@ void Acausal::add_states() {
                                 d_.model.tree.locate(variable.place), symbol,
                                 draft.read(Frame::start, unknown.symbol),
                                 draft.read(Frame::flow, rate), symbol, unknown.nominal});
-  }
-}
-
   }
 }
 

@@ -23,7 +23,7 @@ enum class Builtin {
   // These read a Column, and only the expansion writes them. The first makes events.
   rank, cell,
   // Operators.
-  der, pre, edge, change, initial, sample, no_event, smooth, homotopy, string,
+  der, pre, edge, change, initial, terminal, delay, sample, no_event, smooth, homotopy, string,
   // Equations.
   reinit, assertion, terminate,
 };

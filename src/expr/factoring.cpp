@@ -117,7 +117,8 @@ class Dense final : public Factoring {
   void substitute(const Parts<const double>& p, double* x) const {
     const std::size_t rank = index(*p.rank);
     const auto swap = [&](std::size_t i, double other) {
-      for (std::size_t s = 0; s < Width; ++s) std::swap(x[i * Width + s], x[index(other) * Width + s]);
+      for (std::size_t s = 0; s < Width; ++s)
+        std::swap(x[i * Width + s], x[index(other) * Width + s]);
     };
     const auto reduce = [&](std::size_t i, std::size_t from, std::size_t to, double scale) {
       std::array<double, Width> sum{};
@@ -239,9 +240,8 @@ class Sparse final : public Factoring {
     for (std::size_t k = 0; k < room(); ++k) {
       terms[pattern_[k].row] += std::abs(kept.entries[k] * x[pattern_[k].column]);
     }
-    return !std::ranges::equal(terms, sizes, [](double term, double size) {
-      return 8 * unit_rounding * term < size;
-    });
+    return !std::ranges::equal(
+        terms, sizes, [](double term, double size) { return 8 * unit_rounding * term < size; });
   }
 
   std::size_t n_;

@@ -38,9 +38,11 @@ void extract(const Graph& graph, std::span<const Expr> residuals, std::span<cons
   const auto inside = [&](Subgraph::Place place) {
     if (varies[place] || graph[part[place]].op != Op::pack) return outer(place);
     std::vector<Expr> values;
-    for (; place != 0; place = part.operands(place)[0]) values.push_back(outer(part.operands(place)[1]));
+    for (; place != 0; place = part.operands(place)[0])
+      values.push_back(outer(part.operands(place)[1]));
     Expr packed;
-    for (; !values.empty(); values.pop_back()) packed = problem.graph.apply(Op::pack, packed, values.back());
+    for (; !values.empty(); values.pop_back())
+      packed = problem.graph.apply(Op::pack, packed, values.back());
     return packed;
   };
   for (Subgraph::Place place = 1; place < part.size(); ++place) {
@@ -106,7 +108,7 @@ Roots find_roots(Graph& graph, std::span<const Expr> residuals, std::span<const 
 // A root stands in its own residuals as a result of the call, and elsewhere as one of the solve.
 // Both get the same column.
 std::optional<Jacobian> bordered_jacobian(Graph& graph, std::span<const Expr> roots,
-                           std::span<const Expr> symbols) {
+                                          std::span<const Expr> symbols) {
   // Up to here, a solve per symbol is cheap, and the matrix stays small.
   constexpr std::size_t largest_eliminated = 32, most_eliminated_entries = 1000;
   std::vector<Expr> rows(roots.begin(), roots.end()), leaves(symbols.begin(), symbols.end());

@@ -37,10 +37,10 @@ struct Roots {
 Roots find_roots(Graph& graph, std::span<const Expr> residuals, std::span<const Sought> sought,
                  Search search);
 
-/// The Jacobian of as many roots as symbols, which stays sparse where it passes through large loops.
-/// Their unknowns are further columns, and their residuals further rows, so the true Jacobian is
-/// the Schur complement of that border. Gives nothing if there is no such loop.
+/// The Jacobian of as many roots as symbols, which stays sparse where it passes through large
+/// loops. Their unknowns are further columns, and their residuals further rows, so the true
+/// Jacobian is the Schur complement of that border. Gives nothing if there is no such loop.
 std::optional<Jacobian> bordered_jacobian(Graph& graph, std::span<const Expr> roots,
-                           std::span<const Expr> symbols);
+                                          std::span<const Expr> symbols);
 
 }  // namespace saltus::expr

@@ -30,9 +30,9 @@ std::vector<bool> find_needed_rates(const FlatModel& model) {
     const Node& node = model.tree[*id];
     if (node.kind == Kind::demand) {
       const auto& [use, variable, context] = model.demands[node.index];
-      const bool is_side = use == Demand::Use::side ||
-                           (use == Demand::Use::value && !context.literal &&
-                            model.variables[variable].is_continuous());
+      const bool is_side =
+          use == Demand::Use::side || (use == Demand::Use::value && !context.literal &&
+                                       model.variables[variable].is_continuous());
       if (!is_side) is_outside[*id] = true;
     }
     const bool is_call = node.kind == Kind::builtin && !info(static_cast<Builtin>(node.index)).op;

@@ -17,7 +17,8 @@ using structure::Dae;
 using structure::Index;
 using structure::Unknown;
 
-// Choosing is dense elimination at each evaluation of the rates, and any state may be any candidate.
+// Choosing is dense elimination at each evaluation of the rates, and any state may be any
+// candidate.
 constexpr std::size_t most_chosen_states = 12;
 constexpr std::size_t most_chosen_constraints = 40;
 constexpr std::size_t most_watched_constraints = 500;
@@ -39,7 +40,6 @@ Expr pick(expr::Graph& graph, Expr index, std::span<const Expr> options) {
 
 void Choices::add(const Choice& choice, Dae& flow) {
   const std::size_t states = choice.free_states(), constraints = choice.equations.size();
-  if (getenv("MB")) fprintf(stderr,"choice %zu %zu %zu %s\n",constraints,states,choice.first_candidate,dae_.names(choice.unknowns).c_str()); //DEBUG
   if (states > most_chosen_states || (states > 0 && constraints > most_chosen_constraints)) {
     return add_projection(choice, flow);
   }
@@ -157,8 +157,9 @@ void Choices::add_projection(const Choice& choice, Dae& flow) {
   for (std::size_t j = 0; j < count; ++j) {
     const Unknown& unknown = dae_.unknowns[choice.unknowns[j]];
     const Expr move = graph.mul(graph.constant(unknown.nominal * unknown.nominal), moves[j]);
-    ode::System::State& state = add_state(
-        choice.unknowns[j], graph.sub(unknown.symbol, graph.add(symbols[j], move)), symbols[j], flow);
+    ode::System::State& state =
+        add_state(choice.unknowns[j], graph.sub(unknown.symbol, graph.add(symbols[j], move)),
+                  symbols[j], flow);
     state.start = unknown.symbol;
     state.derivative = dae_.unknowns[unknown.derivative].symbol;
     const Expr size = graph.add(graph.constant(unknown.nominal), graph.apply(Op::abs, symbols[j]));

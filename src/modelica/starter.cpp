@@ -108,7 +108,8 @@ void Starter::add_conditions(Dae& start) {
 }
 
 // A switched loop may have several solutions, and the run must go on from the one that was found.
-void Starter::start_switches(std::span<const Trial> trials, structure::Rewriter& solved, Expr is_found) {
+void Starter::start_switches(std::span<const Trial> trials, structure::Rewriter& solved,
+                             Expr is_found) {
   ode::System& system = d_.system;
   for (ode::System::Relation& relation : system.relations) relation.start = solved(relation.start);
   const bool has_conditions = !d_.model.initial_equations.empty() || !simplified_.empty() ||

@@ -7,13 +7,11 @@
 
 #include "fit/task.hpp"
 #include "march/tangent_cost.hpp"
+#include "ode/rewrites/nodes.hpp"
 #include "ode/sparsity.hpp"
 #include "study/check.hpp"
 #include "study/sample.hpp"
 #include "study/smoothing.hpp"
-#include "ode/rewrites/nodes.hpp"
-#include "study/check.hpp"
-#include "study/sample.hpp"
 #include "study/steering.hpp"
 #include "study/stopwatch.hpp"
 

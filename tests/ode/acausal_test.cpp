@@ -223,17 +223,18 @@ TEST(MixedLoops, PositiveFeedbackLeapsToTheOtherBranch) {
 }
 
 TEST(MixedLoops, LimitersInNegativeFeedbackFollowJumps) {
-  expect_exact({"parameter Real p = 0.5; Real x, y, u = if time < 1 then 9 else if time < 2 then -9 "
-                "else p;",
-                "y = max(-1, min(2, 99 * (u - y))); der(x) = y;",
-                3,
-                {{"p", 0.5}}},
-               1.495, {0.99});
+  expect_exact(
+      {"parameter Real p = 0.5; Real x, y, u = if time < 1 then 9 else if time < 2 then -9 "
+       "else p;",
+       "y = max(-1, min(2, 99 * (u - y))); der(x) = y;",
+       3,
+       {{"p", 0.5}}},
+      1.495, {0.99});
 }
 
 TEST(Acausal, AnOutputThatPassesThroughInfinityWarns) {
-  for (const char* const equation :
-       {"y = 1 / (x - 0.3)", "(x - 0.3) * y = 1", "y = 1e3 + 1 / (x - 0.3)^2", "y = 1 / cos(9 * x)"}) {
+  for (const char* const equation : {"y = 1 / (x - 0.3)", "(x - 0.3) * y = 1",
+                                     "y = 1e3 + 1 / (x - 0.3)^2", "y = 1 / cos(9 * x)"}) {
     EXPECT_THAT(evaluate({"Real x, y;", fmt::format("der(x) = 1; {};", equation)}).warnings,
                 mentions("'y' is unbounded"));
   }
@@ -245,8 +246,10 @@ TEST(Acausal, AnOutputThatPassesThroughInfinityWarns) {
 }
 
 TEST(Acausal, ADerivativeThatDropsOutIsNoState) {
-  const Case c{"parameter Real p = 2; Real x, C, y;", "C = 0; C * der(x) + x = p * time^2; y = 1;",
-               1, {{"p", 2}}};
+  const Case c{"parameter Real p = 2; Real x, C, y;",
+               "C = 0; C * der(x) + x = p * time^2; y = 1;",
+               1,
+               {{"p", 2}}};
   expect_exact(c, 2, {1});
   Case asked = c;
   asked.final = "der(x)";
@@ -256,7 +259,8 @@ TEST(Acausal, ADerivativeThatDropsOutIsNoState) {
 TEST(Acausal, AResetThatDragsAnotherVariableWarns) {
   const auto masses = [](const char* kept) {
     return Case{fmt::format("Real a(start = 1, fixed = true), x(start = 1, fixed = true{}), "
-                            "r(stateSelect = StateSelect.prefer), f;", kept),
+                            "r(stateSelect = StateSelect.prefer), f;",
+                            kept),
                 "der(a) = f; der(x) = -f; r = a - x; der(r) = 0;"
                 "when time > 0.5 then reinit(a, 0); end when;"};
   };

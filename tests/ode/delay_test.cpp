@@ -97,11 +97,12 @@ TEST(Delay, AJumpArrivesAsAnEventThatTheParametersMove) {
 
 TEST(Delay, TheMomentThatIsReadMayTurnBackOrLeap) {
   // It passes the jump at `on` three times.
-  expect_consistent({.declarations = "parameter Real on = 1, a = 1; Real x(start = 0), y(start = 1);",
-                     .equations = "der(y) = -y; der(x) = delay(y + (if time > on then 1 else 0),"
-                                  "  0.6 + a * sin(5 * time), 2);",
-                     .stop = 3,
-                     .free = {{"on", 0.7}, {"a", 0.5}}});
+  expect_consistent(
+      {.declarations = "parameter Real on = 1, a = 1; Real x(start = 0), y(start = 1);",
+       .equations = "der(y) = -y; der(x) = delay(y + (if time > on then 1 else 0),"
+                    "  0.6 + a * sin(5 * time), 2);",
+       .stop = 3,
+       .free = {{"on", 0.7}, {"a", 0.5}}});
   expect_exact({.declarations = "parameter Real on = 1, tau = 1; Real x(start = 0);",
                 .equations = "der(x) = delay(time + (if time > 1 then 1 else 0),"
                              "  if time > on then tau else 0.25, 2);",
@@ -179,24 +180,25 @@ Case random_delayed(unsigned seed) {
   const auto draw = [&](double low, double high) {
     return low + (high - low) * (static_cast<double>(random()) / 4294967296.0);
   };
-  return {.declarations =
-              "parameter Real k = 1, tau = 1, lag = 1, wall = 1, x0 = 1; discrete Real seen(start = 0);"
-              "Real x(start = x0), v(start = 1), z(start = 0);",
-          .equations = fmt::format(
-              "der(x) = v; der(v) = -k * x - 0.3 * delay(v, tau) + (if delay(x, lag) > 0.1 then -0.5"
-              "  else 0.2) + 0.2 * seen; der(z) = {} * (delay(x, lag * (1 + 0.3 * sin(x)), 5) - z);"
-              "when x > wall then reinit(v, -0.9 * pre(v)); end when;"
-              "when sample(0.4, 0.9) then seen = delay(z, tau); end when;",
-              seed % 3 == 0 ? 1e4 : 2),
-          .stop = 5,
-          .free = {{"k", draw(2, 5)},
-                   {"tau", draw(0.1, 0.9)},
-                   {"lag", draw(0.2, 0.6)},
-                   {"wall", draw(0.25, 0.4)},
-                   {"x0", draw(-0.2, 0)}},
-          .final = "x * v",
-          .integral = "z ^ 2",
-          .measurements = {{"z", {1.5, 3.25, 5}, {0.1, -0.2, 0.3}}}};
+  return {
+      .declarations =
+          "parameter Real k = 1, tau = 1, lag = 1, wall = 1, x0 = 1; discrete Real seen(start = 0);"
+          "Real x(start = x0), v(start = 1), z(start = 0);",
+      .equations = fmt::format(
+          "der(x) = v; der(v) = -k * x - 0.3 * delay(v, tau) + (if delay(x, lag) > 0.1 then -0.5"
+          "  else 0.2) + 0.2 * seen; der(z) = {} * (delay(x, lag * (1 + 0.3 * sin(x)), 5) - z);"
+          "when x > wall then reinit(v, -0.9 * pre(v)); end when;"
+          "when sample(0.4, 0.9) then seen = delay(z, tau); end when;",
+          seed % 3 == 0 ? 1e4 : 2),
+      .stop = 5,
+      .free = {{"k", draw(2, 5)},
+               {"tau", draw(0.1, 0.9)},
+               {"lag", draw(0.2, 0.6)},
+               {"wall", draw(0.25, 0.4)},
+               {"x0", draw(-0.2, 0)}},
+      .final = "x * v",
+      .integral = "z ^ 2",
+      .measurements = {{"z", {1.5, 3.25, 5}, {0.1, -0.2, 0.3}}}};
 }
 
 TEST(Delay, RandomModelsHaveConsistentDerivatives) {
@@ -245,10 +247,11 @@ TEST(Delay, WhatCannotBeDoneIsNamed) {
 }
 
 TEST(Terminal, FiresOnceAsTheRunEnds) {
-  Case c{.declarations = "parameter Real k = 3; Real x(start = 1); discrete Real last(start = 0);",
-         .equations = "der(x) = -k * x; when terminal() then last = pre(last) + x + time; end when;",
-         .free = {{"k", 3}},
-         .final = "last"};
+  Case c{
+      .declarations = "parameter Real k = 3; Real x(start = 1); discrete Real last(start = 0);",
+      .equations = "der(x) = -k * x; when terminal() then last = pre(last) + x + time; end when;",
+      .free = {{"k", 3}},
+      .final = "last"};
   expect_exact(c, std::exp(-3) + 1, {-std::exp(-3)});
   c.equations += "when x < 0.5 then terminate(\"half\"); end when;";
   expect_exact(c, 0.5 + std::numbers::ln2 / 3, {-std::numbers::ln2 / 9});

@@ -34,15 +34,16 @@ TEST(Sliding, ARelayHoldsItsLevelHoweverItIsWritten) {
            {"Real u, w;", "w = x + (if x > c then -9 else 9); u = if w > 0 then a else -1;"},
            {"Real u, w;", "w ^ 3 + w = if x > c then -2 else a ^ 3 + a; u = w;"}}) {
     SCOPED_TRACE(equations);
-    expect_exact({.declarations = "parameter Real a = 1, c = 1, d = 1; Real x(start = 0);" + declarations,
-                  .equations = "der(x) = u - d;" + equations,
-                  .free = {{"a", a}, {"c", c}, {"d", d}},
-                  .final = "x + u",
-                  .integral = "u ^ 2"},
-                 // u is a for the share (d + 1) / (a + 1) of the time, and else -1.
-                 c + d + a * a * entry + (1 + (a - 1) * (d + 1)) * (1 - entry),
-                 {2 * a * entry + (d + 1) * (1 - entry) - (a - 1) * entry,
-                  1 + (a - 1), 1 + (a - 1) * (1 - entry) + (a - 1) * entry});
+    expect_exact(
+        {.declarations = "parameter Real a = 1, c = 1, d = 1; Real x(start = 0);" + declarations,
+         .equations = "der(x) = u - d;" + equations,
+         .free = {{"a", a}, {"c", c}, {"d", d}},
+         .final = "x + u",
+         .integral = "u ^ 2"},
+        // u is a for the share (d + 1) / (a + 1) of the time, and else -1.
+        c + d + a * a * entry + (1 + (a - 1) * (d + 1)) * (1 - entry),
+        {2 * a * entry + (d + 1) * (1 - entry) - (a - 1) * entry, 1 + (a - 1),
+         1 + (a - 1) * (1 - entry) + (a - 1) * entry});
   }
 }
 
@@ -89,8 +90,9 @@ TEST(Sliding, EventsAndInputsCanEndIt) {
   // A kick, and a sampled force, which is the equivalent one.
   c = block("0.5", 9);
   c.declarations += "discrete Real seen(start = 0);";
-  c.equations += "when time > 1 then reinit(v, a); end when;"
-                 "when sample(8.5, 1) then seen = a * friction; end when;";
+  c.equations +=
+      "when time > 1 then reinit(v, a); end when;"
+      "when sample(8.5, 1) then seen = a * friction; end when;";
   c.free = {{"f", 1.5}, {"a", 2}};
   c.final = "x + seen";
   expect_exact(c, 2 + 1, {-2, 2 + 0.5});
@@ -122,8 +124,9 @@ TEST(Sliding, ASurfaceMayMove) {
 
 TEST(Sliding, ACurvedSurfaceIsFollowedWithoutDrift) {
   Case c{.declarations = "parameter Real r = 1, w = 1; Real x(start = 0.5), y(start = 0), s;",
-         .equations = "s = if x ^ 2 + y ^ 2 > r ^ 2 then -1 else 2;"
-                      "der(x) = s * x - w * y; der(y) = s * y + w * x;",
+         .equations =
+             "s = if x ^ 2 + y ^ 2 > r ^ 2 then -1 else 2;"
+             "der(x) = s * x - w * y; der(y) = s * y + w * x;",
          .stop = 20,
          .free = {{"r", 1.5}, {"w", 2}}};
   expect_exact(c, 1.5 * std::cos(40), {std::cos(40), -30 * std::sin(40)}, 1e-7);
@@ -137,11 +140,13 @@ TEST(Sliding, ACurvedSurfaceIsFollowedWithoutDrift) {
 TEST(Sliding, StackedBlocksStickToEachOtherAndToTheGround) {
   // The upper one shares its speed with the lower, and then both stop.
   const double f = 1, g = 0.3, meet = 2 / (2 * f - g), speed = (f - g) * meet;
-  const Case c{.declarations = "parameter Real f = 1, g = 1; Real x(start = 0), v(start = 0), w(start = 2);",
-               .equations = "der(x) = v; der(v) = f * sign(w - v) - g * sign(v) + 0.1 * sin(time) * "
-                            "(if time > 9 then 1 else 0); der(w) = -f * sign(w - v);",
-               .stop = 12,
-               .free = {{"f", f}, {"g", g}}};
+  const Case c{
+      .declarations = "parameter Real f = 1, g = 1; Real x(start = 0), v(start = 0), w(start = 2);",
+      .equations =
+          "der(x) = v; der(v) = f * sign(w - v) - g * sign(v) + 0.1 * sin(time) * "
+          "(if time > 9 then 1 else 0); der(w) = -f * sign(w - v);",
+      .stop = 12,
+      .free = {{"f", f}, {"g", g}}};
   EXPECT_NEAR(evaluate(c).objective, speed * meet / 2 + speed * speed / g, 1e-10);
   expect_consistent(c);
 }
@@ -152,29 +157,33 @@ TEST(Sliding, WhatIsNotUniqueIsSaid) {
          .stop = 3};
   EXPECT_THAT(evaluate(c).warnings, mentions("'w' do not add up"));
   for (const char* const rate : {"sign(x) * sign(y)", "if either then 1 else 0"}) {
-    c.equations = fmt::format("der(x) = -sign(x); der(y) = -sign(y); w = 0; der(z) = {};"
-                              "either = x > 0 or y > 0;", rate);
+    c.equations = fmt::format(
+        "der(x) = -sign(x); der(y) = -sign(y); w = 0; der(z) = {};"
+        "either = x > 0 or y > 0;",
+        rate);
     c.declarations = "Real x(start = 1), y(start = 2), z(start = 0), w; Boolean either;";
     EXPECT_THAT(evaluate(c).failure, HasSubstr("Filippov's motion is not unique"));
   }
   // Three contacts hold two bodies. The push overcomes the ground at time 2, and both move as one.
-  const Evaluation run = evaluate(
-      Case{.declarations = "Real x(start = 0), v(start = 0), w(start = 0);",
-           .equations = "der(x) = v; der(v) = time - sign(v) - 5 * sign(v - w);"
-                        "der(w) = -sign(w) + 5 * sign(v - w);",
-           .stop = 3});
+  const Evaluation run =
+      evaluate(Case{.declarations = "Real x(start = 0), v(start = 0), w(start = 0);",
+                    .equations = "der(x) = v; der(v) = time - sign(v) - 5 * sign(v - w);"
+                                 "der(w) = -sign(w) + 5 * sign(v - w);",
+                    .stop = 3});
   EXPECT_NEAR(run.objective, 1.0 / 12, 1e-9) << run.failure;
   EXPECT_THAT(run.warnings, mentions("share the load"));
 }
 
 TEST(Sliding, EndlessFiringStaysAnError) {
   for (const auto& [declarations, equations] : std::vector<std::pair<std::string, std::string>>{
-           {"Integer n(start = 0);", "der(x) = if x > 1 then -1 else 2;"
-                                     "when x > 1 then n = pre(n) + 1; end when;"},
+           {"Integer n(start = 0);",
+            "der(x) = if x > 1 then -1 else 2;"
+            "when x > 1 then n = pre(n) + 1; end when;"},
            {"Boolean on(start = true);",
             "der(x) = if on then 1 else -1;"
             "when x > 1 then on = false; elsewhen x < 1 then on = true; end when;"}}) {
-    const Case c{.declarations = "Real x(start = 0);" + declarations, .equations = equations, .stop = 2};
+    const Case c{
+        .declarations = "Real x(start = 0);" + declarations, .equations = equations, .stop = 2};
     EXPECT_THAT(evaluate(c).failure, HasSubstr("chatters"));
   }
 }
@@ -197,19 +206,25 @@ Case random_chain(unsigned seed, int count) {
   const auto draw = [&](double low, double high) {
     return low + (high - low) * (static_cast<double>(random()) / 4294967296.0);
   };
-  return {.declarations = fmt::format(
-              "parameter Real f = 1, k = 1, belt = 1, push = 1; constant Integer n = {};"
-              "Real x[n](each start = 0), v[n](each start = 0.1), z(start = 0);", count),
-          .equations = fmt::format(
-              "der(x) = v; der(z) = {} * (v[n] - z); for i in 1:n loop"
-              "  der(v[i]) = k * ((if i > 1 then x[i - 1] else push * sin(time)) - x[i])"
-              "    + (if i < n then x[i + 1] - x[i] else 0) - f * (1 + 0.1 * i) * sign(v[i] - belt);"
-              "end for;", seed % 3 == 0 ? 1e5 : 2),
-          .stop = 10,
-          .free = {{"f", draw(0.3, 0.8)}, {"k", draw(2, 5)}, {"belt", draw(0.2, 0.4)}, {"push", draw(0.5, 1)}},
-          .final = "x[1]",
-          .integral = "z ^ 2",
-          .measurements = {{"z", {1.5, 3.25, 5}, {0.1, -0.2, 0.3}}}};
+  return {
+      .declarations =
+          fmt::format("parameter Real f = 1, k = 1, belt = 1, push = 1; constant Integer n = {};"
+                      "Real x[n](each start = 0), v[n](each start = 0.1), z(start = 0);",
+                      count),
+      .equations = fmt::format(
+          "der(x) = v; der(z) = {} * (v[n] - z); for i in 1:n loop"
+          "  der(v[i]) = k * ((if i > 1 then x[i - 1] else push * sin(time)) - x[i])"
+          "    + (if i < n then x[i + 1] - x[i] else 0) - f * (1 + 0.1 * i) * sign(v[i] - belt);"
+          "end for;",
+          seed % 3 == 0 ? 1e5 : 2),
+      .stop = 10,
+      .free = {{"f", draw(0.3, 0.8)},
+               {"k", draw(2, 5)},
+               {"belt", draw(0.2, 0.4)},
+               {"push", draw(0.5, 1)}},
+      .final = "x[1]",
+      .integral = "z ^ 2",
+      .measurements = {{"z", {1.5, 3.25, 5}, {0.1, -0.2, 0.3}}}};
 }
 
 TEST(Sliding, RandomChainsHaveConsistentDerivatives) {
@@ -242,7 +257,8 @@ TEST(Sliding, RunsRepeatThemselvesUnderCheckpoints) {
 }
 
 TEST(Ties, IdenticalTrajectoriesThatAParameterWouldPartAreFlagged) {
-  Case c{.declarations = "parameter Real a = 1, b = 1; Real x(start = 1), y(start = 1), z(start = 0), w;",
+  Case c{.declarations =
+             "parameter Real a = 1, b = 1; Real x(start = 1), y(start = 1), z(start = 0), w;",
          .equations = "der(x) = -a * x; der(y) = -b * y; der(z) = if x > y then 1 else 0; w = 0;",
          .free = {{"a", 1}},
          .final = "z + w"};

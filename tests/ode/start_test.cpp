@@ -100,10 +100,12 @@ TEST(Start, HomotopyFollowsItsRootAllTheWay) {
 }
 
 TEST(Start, RangesChooseTheRoot) {
-  const auto expect_root = [](const char* variables, const char* equations, double x, double slope) {
+  const auto expect_root = [](const char* variables, const char* equations, double x,
+                              double slope) {
     SCOPED_TRACE(variables);
-    expect_exact({fmt::format("parameter Real p = 4; Real {};", variables), equations, 1, {{"p", 4}}},
-                 x, {slope});
+    expect_exact(
+        {fmt::format("parameter Real p = 4; Real {};", variables), equations, 1, {{"p", 4}}}, x,
+        {slope});
   };
   expect_root("x(max = 0)", "x^2 = p;", -2, -0.25);
   expect_root("x(start = 1), y(min = 0)", "x^2 = p; y = -x;", -2, -0.25);
@@ -124,13 +126,13 @@ TEST(Start, RandomCubicsGiveTheRootInRange) {
     const double first = -gap(random), second = first + gap(random);
     const std::array roots{first, second, second + gap(random)};
     const double root = roots.at(trial % 3);
-    expect_exact({fmt::format("parameter Real p = 1; Real x(min = {}, max = {});", root - 0.3,
-                              root + 0.7),
-                  fmt::format("(x - p * ({})) * (x - p * ({})) * (x - p * ({})) = 0;", roots[0],
-                              roots[1], roots[2]),
-                  1,
-                  {{"p", 1}}},
-                 root, {root});
+    expect_exact(
+        {fmt::format("parameter Real p = 1; Real x(min = {}, max = {});", root - 0.3, root + 0.7),
+         fmt::format("(x - p * ({})) * (x - p * ({})) * (x - p * ({})) = 0;", roots[0], roots[1],
+                     roots[2]),
+         1,
+         {{"p", 1}}},
+        root, {root});
   }
 }
 
@@ -141,11 +143,11 @@ TEST(Start, RedundantConditionsThatAgreeAreAccepted) {
                 1,
                 {{"p", 3}}},
                0.25, {-1.0 / 16});
-  expect_exact({"Real x, y;",
-                "der(x) = 0; der(y) = 0; initial equation x + y = 3; 2 * x + 2 * y = 6; x - y = 1;"},
-               2, {});
-  expect_exact({"Real x, y, z;",
-                "der(z) = 0; x^2 = y; y = z + 1; initial equation z = 3; x = -2;"},
+  expect_exact(
+      {"Real x, y;",
+       "der(x) = 0; der(y) = 0; initial equation x + y = 3; 2 * x + 2 * y = 6; x - y = 1;"},
+      2, {});
+  expect_exact({"Real x, y, z;", "der(z) = 0; x^2 = y; y = z + 1; initial equation z = 3; x = -2;"},
                -2, {});
   // The rate is the rounding of two large flows.
   expect_exact({"parameter Real a = 1e9, b = 0.7; Real x(start = b / 3, fixed = true), net;",

@@ -57,12 +57,13 @@ TEST(LargeLoops, NonlinearGridGivesItsClosedForm) {
 }
 
 TEST(LargeLoops, NetworkWithNoGroundIsSingular) {
-  EXPECT_THAT(failure_of({"constant Integer n = 300; parameter Real g = 0.7; Real v[n], x = v[1];",
-                          "for i in 1:n loop"
-                          "  g * (1 + i / n) * (v[mod(i, n) + 1] - v[i]) = g * (1 + (mod(i - 2, n) "
-                          "+ 1) / n) * (v[i] - v[mod(i - 2, n) + 1]) + sin(6.283185307179586 * i / n);"
-                          "end for;"}),
-              HasSubstr("is singular"));
+  EXPECT_THAT(
+      failure_of({"constant Integer n = 300; parameter Real g = 0.7; Real v[n], x = v[1];",
+                  "for i in 1:n loop"
+                  "  g * (1 + i / n) * (v[mod(i, n) + 1] - v[i]) = g * (1 + (mod(i - 2, n) "
+                  "+ 1) / n) * (v[i] - v[mod(i - 2, n) + 1]) + sin(6.283185307179586 * i / n);"
+                  "end for;"}),
+      HasSubstr("is singular"));
 }
 
 // Each mass hangs on its own node of a massless line, so each rate depends on every state.
@@ -71,15 +72,16 @@ TEST(LargeLoops, StiffSchemesKeepTheLoopInTheirMatrix) {
   const double stiffness = 3 * (2 - 2 * std::cos(wave)), share = stiffness / (stiffness + 900);
   const double x = std::exp(-900 * share * 50) * std::sin(60 * wave);
   for (const Scheme scheme : {Scheme::radau5, Scheme::trbdf2, Scheme::bdf}) {
-    Case c{"constant Integer n = 120; parameter Real g = 3, h = 900; Real v[n + 2], x = T[60];"
-           "Real T[n](start = {sin(i * 3.141592653589793 / (n + 1)) for i in 1:n});",
-           "v[1] = 0; v[n + 2] = 0;"
-           "for i in 1:n loop"
-           "  der(T[i]) = h * (v[i + 1] - T[i]);"
-           "  der(T[i]) = g * (v[i] - 2 * v[i + 1] + v[i + 2]);"
-           "end for;",
-           50,
-           {{"g", 3}}};
+    Case c{
+        "constant Integer n = 120; parameter Real g = 3, h = 900; Real v[n + 2], x = T[60];"
+        "Real T[n](start = {sin(i * 3.141592653589793 / (n + 1)) for i in 1:n});",
+        "v[1] = 0; v[n + 2] = 0;"
+        "for i in 1:n loop"
+        "  der(T[i]) = h * (v[i + 1] - T[i]);"
+        "  der(T[i]) = g * (v[i] - 2 * v[i + 1] + v[i + 2]);"
+        "end for;",
+        50,
+        {{"g", 3}}};
     c.options = {.scheme = scheme, .rtol = 1e-8, .atol = 1e-10};
     expect_exact(c, x, {-x * 50 * 900 * share * (1 - share) / 3}, 1e-5);
   }
@@ -117,8 +119,9 @@ TEST(LargeLoops, RandomNetworksGiveTheirPlantedSolutions) {
       // Node i is at p * i / n, and each branch has a source that carries its flow back.
       const unsigned i = k % n, j = k < n ? (i + 1) % n : random() % n;
       c.declarations += fmt::format("Real f{};", k);
-      c.equations += fmt::format("f{} = g * {} - g * {};", k, flow(fmt::format("(v{} - v{})", i, j)),
-                                 flow(fmt::format("(p * ({} - {}) / {})", i, j, n)));
+      c.equations +=
+          fmt::format("f{} = g * {} - g * {};", k, flow(fmt::format("(v{} - v{})", i, j)),
+                      flow(fmt::format("(p * ({} - {}) / {})", i, j, n)));
       sums[i] += fmt::format(" + f{}", k);
       sums[j] += fmt::format(" - f{}", k);
     }

@@ -209,8 +209,9 @@ class Emitter {
 
   void store(const Instruction& instruction) {
     const isa::Vec x = in_register(instruction.operands[0]);
-    const isa::Mem to = instruction.code == Code::store ? frame_.buffer(instruction.address)
-                                                        : frame_.scratch(instruction.address.offset);
+    const isa::Mem to = instruction.code == Code::store
+                            ? frame_.buffer(instruction.address)
+                            : frame_.scratch(instruction.address.offset);
     if (instruction.wide) {
       assembler_.emit(Id::kIdVmovupd, to, x);
     } else {
@@ -244,8 +245,8 @@ class Emitter {
 
   void result(Value value, const Instruction& instruction) {
     const isa::Vec to = destination(value);
-    assembler_.emit(instruction.wide ? Id::kIdVmovupd : pick({Id::kIdVmovsd, Id::kIdVbroadcastsd}), to,
-                    frame_.scratch(instruction.address.offset));
+    assembler_.emit(instruction.wide ? Id::kIdVmovupd : pick({Id::kIdVmovsd, Id::kIdVbroadcastsd}),
+                    to, frame_.scratch(instruction.address.offset));
   }
 
   void receive(Value value, std::uint32_t reg) {

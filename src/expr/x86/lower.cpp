@@ -40,7 +40,8 @@ class Lowering {
     auto output = plan_.outputs.begin();
     for (std::uint32_t index = 0; index < plan_.steps.size(); ++index) {
       for (part_ = 0; part_ < parts && index > 0; ++part_) {
-        const bool repeats = part_ > 0 && (!plan_.steps[index].wide || plan_.steps[index].op == Op::call);
+        const bool repeats =
+            part_ > 0 && (!plan_.steps[index].wide || plan_.steps[index].op == Op::call);
         values_[index][part_] = repeats ? values_[index][0] : lower_step(index);
       }
       for (; output != plan_.outputs.end() && output->step == index; ++output) {

@@ -82,7 +82,7 @@ class Constrained {
         for (const auto& [j, weight] : knot.terms) is_time_[j] = is_time_[j] || grid.free_times;
       }
     }
-    if (n_ <= few_parameters && !getenv("BFGS")) program_.measure_curvature();
+    if (n_ <= few_parameters) program_.measure_curvature();
   }
 
   const Objective& objective() const { return probe_.objective(); }
@@ -99,10 +99,6 @@ class Constrained {
         break;
       }
       if (exit == IpoptExit::stuck && is_stationary()) exit = IpoptExit::solved;
-      if (getenv("IPS"))
-        fmt::print(stderr, "round {} exit {} it {} rows {} ev {} f {} {}\n", round, int(exit),
-                   result_.history.size(), readings().size(), objective().evaluations(),
-                   here_.point.objective, list_violations(problem_, result_.standings));
       if (exit == IpoptExit::unbounded || exit == IpoptExit::overdetermined) break;
       if (rescalings < 3 && rescale()) {
         ++rescalings;

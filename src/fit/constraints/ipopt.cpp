@@ -179,9 +179,9 @@ void set_options(const Library& ipopt, void* problem, const IpoptSettings& setti
   const auto count = [&](const char* key, int value) {
     known = ipopt.set_count(problem, key, value) && known;
   };
-  count("print_level", getenv("IPV") ? 5 : 0);
+  count("print_level", 0);
   text("sb", "yes");
-  text("option_file_name", getenv("IPO") ? getenv("IPO") : "/dev/null");
+  text("option_file_name", "/dev/null");
   text("linear_solver", "mumps");
   count("mumps_pivot_order", 0);  // The other orderings may draw random numbers.
   count("max_iter", 1'000'000'000);

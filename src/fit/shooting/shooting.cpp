@@ -41,10 +41,6 @@ class Shooter {
       relax(std::pow(10.0, stage), false);
       passed.push_back(shot_.point.values);
       closed = largest_gap(shot_).first < 0.03 && close();
-      if (getenv("IPS"))
-        fmt::print(stderr, "stage {} it {} f {} gap {} p0 {} closed {}\n", stage,
-                   result_.history.size(), shot_.point.objective, largest_gap(shot_).first,
-                   shot_.point.values[0], closed);
     }
     result_.best = shot_.point;
     if (!finish_in_one_piece(closed, passed)) finish_in_segments(closed);

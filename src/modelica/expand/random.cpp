@@ -81,7 +81,8 @@ class Words {
 
   TermId join(const Word& word, int first, int count) {
     TermId number = terms_.integer(0);
-    for (int k = 0; k < count; ++k) number = add(number, times(std::ldexp(1, k), word.at(first + k)));
+    for (int k = 0; k < count; ++k)
+      number = add(number, times(std::ldexp(1, k), word.at(first + k)));
     return number;
   }
   TermId digit(const Word& word, int k) { return join(word, digit_bits * k, digit_bits); }

@@ -47,7 +47,8 @@ class Tableau {
   // Solves for no column that is among the candidates numbered in `states`. False if singular.
   bool solve(std::span<const double> states) {
     const auto mark = [&](double taken) {
-      for (const double k : states) is_taken_[choice_.first_candidate + static_cast<unsigned>(k)] = taken;
+      for (const double k : states)
+        is_taken_[choice_.first_candidate + static_cast<unsigned>(k)] = taken;
     };
     mark(1);
     for (std::size_t k = 0; k < height_; ++k) {
@@ -62,7 +63,9 @@ class Tableau {
   }
 
   Largest by_free() const { return largest(choice_.first_candidate, 0, choice_.first_pinned); }
-  Largest by_pinned() const { return largest(choice_.first_candidate, choice_.first_pinned, width_); }
+  Largest by_pinned() const {
+    return largest(choice_.first_candidate, choice_.first_pinned, width_);
+  }
 
   // Each exchange enlarges the determinant, so few are needed.
   void improve() {
@@ -112,7 +115,8 @@ class Chooser final : public expr::Routine {
   enum Result : std::uint8_t { barrier, is_due, leverage, first_best };
 
   Chooser(Choice choice, std::vector<double> weights)
-      : Routine(choice.entries.size() + 1 + choice.free_states(), first_best + choice.free_states()),
+      : Routine(choice.entries.size() + 1 + choice.free_states(),
+                first_best + choice.free_states()),
         choice_(std::move(choice)),
         weights_(std::move(weights)) {}
 

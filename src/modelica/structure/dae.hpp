@@ -22,7 +22,7 @@ struct Unknown {
   expr::Expr guess;
   bool has_guess = false;
   double nominal = 1;
-  bool is_rate = false;  ///< Of a state.
+  bool is_rate = false;    ///< Of a state.
   bool is_needed = false;  ///< A derivative that must stay even if no equation uses it.
 };
 

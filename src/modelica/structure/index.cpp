@@ -155,7 +155,9 @@ bool promote_states(Dae& dae, std::span<const Expr> inputs, std::span<const Expr
     Hindrance worst = nothing;
     for (const Index k : block) {
       const Expr residual = dae.equations[highest.equations[k]].residual;
-      worst = std::max(worst, by_input[residual.id] ? input : by_switch[residual.id] ? jump : nothing);
+      worst = std::max(worst, by_input[residual.id]    ? input
+                              : by_switch[residual.id] ? jump
+                                                       : nothing);
       for (const Index needed : needs[k]) worst = std::max(worst, hindrances[needed]);
     }
     for (const Index k : block) hindrances[k] = worst;

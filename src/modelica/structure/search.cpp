@@ -54,8 +54,8 @@ std::vector<Expr> follow_homotopy(Dae dae, std::span<const Expr> hints) {
   Expr is_found = one, is_near = one;
   for (std::size_t k = 0; k < open.tears.size(); ++k) {
     const Expr value = open.solution.values[open.tears[k]], last = open.guesses[k];
-    const Expr size = graph.add(graph.constant(dae.unknowns[open.tears[k]].nominal),
-                                graph.apply(Op::abs, last));
+    const Expr size =
+        graph.add(graph.constant(dae.unknowns[open.tears[k]].nominal), graph.apply(Op::abs, last));
     is_found = graph.apply(Op::logical_and, is_found, is_number(graph, value));
     is_near = graph.apply(Op::logical_and, is_near,
                           graph.apply(Op::less, graph.apply(Op::abs, graph.sub(value, last)),
@@ -73,8 +73,9 @@ std::vector<Expr> follow_homotopy(Dae dae, std::span<const Expr> hints) {
   carries.push_back({reached, {}, graph.select(advances, lambda, reached)});
   carries.push_back({step, graph.constant(longest),
                      graph.select(advances, longer, graph.mul(graph.constant(0.25), step))});
-  carries.push_back(
-      {graph.symbol(), {}, graph.select(advances, graph.apply(Op::equal, lambda, one), is_shortest)});
+  carries.push_back({graph.symbol(),
+                     {},
+                     graph.select(advances, graph.apply(Op::equal, lambda, one), is_shortest)});
   std::vector<Expr> ends = expr::repeat(graph, carries, most_steps);
   ends.resize(open.tears.size());
   ends.push_back(one);
@@ -109,8 +110,9 @@ std::vector<Expr> find_strays(const Dae& dae, std::span<const Range> ranges,
   for (const auto& [value, min, max, nominal] : ranges) {
     const Expr size = graph.apply(Op::max, graph.constant(nominal), graph.apply(Op::abs, value));
     const Expr excess = graph.apply(Op::max, graph.sub(min, value), graph.sub(value, max));
-    strays.push_back(graph.apply(
-        Op::logical_not, graph.apply(Op::less_equal, excess, graph.mul(graph.constant(1e-6), size))));
+    strays.push_back(
+        graph.apply(Op::logical_not,
+                    graph.apply(Op::less_equal, excess, graph.mul(graph.constant(1e-6), size))));
   }
   return expr::substitute(graph, strays, dae.symbols(), solution.values);
 }
@@ -165,18 +167,17 @@ Expr scatter(Graph& graph, Expr count, std::size_t tear, const Range& range) {
     return graph.sub(x, graph.apply(Op::floor, x));
   };
   const Expr share = fraction(0.75487767);
-  const Expr decades = graph.mul(graph.sub(fraction(0.56984029), number(0.4)),
-                                 graph.mul(number(0.25), count));
+  const Expr decades =
+      graph.mul(graph.sub(fraction(0.56984029), number(0.4)), graph.mul(number(0.25), count));
   const Expr distance = graph.mul(number(range.nominal), graph.apply(Op::pow, number(10), decades));
   const auto is_limit = [&](Expr e) {
     return graph.apply(Op::less, graph.apply(Op::abs, e), number(1e30));
   };
   const Expr within = graph.add(range.min, graph.mul(share, graph.sub(range.max, range.min)));
   const Expr anywhere = graph.mul(graph.apply(Op::sign, graph.sub(share, number(0.5))), distance);
-  return graph.select(
-      is_limit(range.min),
-      graph.select(is_limit(range.max), within, graph.add(range.min, distance)),
-      graph.select(is_limit(range.max), graph.sub(range.max, distance), anywhere));
+  return graph.select(is_limit(range.min),
+                      graph.select(is_limit(range.max), within, graph.add(range.min, distance)),
+                      graph.select(is_limit(range.max), graph.sub(range.max, distance), anywhere));
 }
 
 // Per unknown, the limits that are known beforehand, its aliases' included.
@@ -238,7 +239,8 @@ void respect_ranges(const Dae& dae, std::span<const Range> all, Solution& soluti
   std::vector<Expr> ends = expr::repeat(graph, carries, most_attempts);
   const Expr is_mended = graph.apply(Op::logical_and, is_astray, ends.back());
   ends.resize(open.tears.size());
-  const std::vector<Expr> others = expr::substitute(graph, open.solution.values, open.guesses, ends);
+  const std::vector<Expr> others =
+      expr::substitute(graph, open.solution.values, open.guesses, ends);
   for (Index i = 0; i < others.size(); ++i) {
     if (!is_iterated[solution.values[i].id]) continue;
     solution.values[i] = graph.select(is_mended, others[i], solution.values[i]);

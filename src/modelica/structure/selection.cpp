@@ -101,8 +101,8 @@ class Selector {
     Lists blocks = strong_components(needs);
     std::vector<bool> is_needed(rows_.size());
     for (auto block = blocks.rbegin(); block != blocks.rend(); ++block) {
-      const bool stays = std::ranges::any_of(*block, [&](Index i) { return is_needed[i]; }) ||
-                         is_doubtful(*block);
+      const bool stays =
+          std::ranges::any_of(*block, [&](Index i) { return is_needed[i]; }) || is_doubtful(*block);
       if (!stays || dummy_of_[block->front()] == none) block->clear();
       for (const Index i : *block) {
         for (const Index needed : needs[i]) is_needed[needed] = true;
@@ -133,7 +133,8 @@ class Selector {
         composed.set(dae_.unknowns[step.unknown].symbol, composed(step.value));
       }
       for (const Index i : torn.tears) roles_[i] = doubtful ? Role::doubtful : Role::forced;
-      for (const Index i : torn.residuals) residuals.push_back(composed(dae_.equations[i].residual));
+      for (const Index i : torn.residuals)
+        residuals.push_back(composed(dae_.equations[i].residual));
       all.equations.insert(all.equations.end(), torn.residuals.begin(), torn.residuals.end());
       all.unknowns.insert(all.unknowns.end(), torn.tears.begin(), torn.tears.end());
     }

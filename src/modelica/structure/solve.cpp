@@ -61,7 +61,6 @@ class Solver {
       }
     }
     const Torn torn = tear(dae_, rows_, equations_, unknowns_);
-    if (getenv("MB")) {std::string t; for (auto i: torn.tears) t.append(dae_.name(i)); int c=0; for (auto&s:torn.steps) c+=s.is_tear; fprintf(stderr,"%s %s n=%zu tears=%zu cut=%d amp=%d %.400s\n",search_==expr::Search::far?"start":"flow",torn.is_linear?"lin":"NON",unknowns_.size(),torn.tears.size(),c,torn.can_amplify,t.c_str());} //DEBUG
     Rewriter composed(graph_);
     for (const Torn::Step& step : torn.steps) {
       if (!step.is_tear) composed.set(symbol(step.unknown), composed(step.value));

@@ -110,15 +110,9 @@ class Tearer {
   // Where there can be several solutions, only the guesses of the tears choose among them.
   std::tuple<bool, bool, bool, bool, bool, bool, bool, bool, std::size_t> merit(Index j) const {
     const Member& member = members_[j];
-    return {is_real(j),
-            !member.has_plain_slope,
-            is_guessed(j) && member.is_curved,
-            is_guessed(j),
-            is_coordinate(j),
-            member.is_curved,
-            unknown(j).is_rate,
-            member.has_other_slope,
-            member.rows.size()};
+    return {is_real(j),         !member.has_plain_slope, is_guessed(j) && member.is_curved,
+            is_guessed(j),      is_coordinate(j),        member.is_curved,
+            unknown(j).is_rate, member.has_other_slope,  member.rows.size()};
   }
 
   // An early tear may follow from later ones.

@@ -74,7 +74,8 @@ void Passes::refresh_relations(State& state, bool all) {
 bool Passes::is_tied(const State& state, std::size_t i) {
   if (!functions_.system.relations[i].in_loop) return false;
   const auto [gap, rate] = guards_.gap_and_rate(point_of(state), i);
-  return std::abs(gap) <= 16 * guards_.rounding(i) + std::abs(rate) * time_rounding(state.time(), 0);
+  return std::abs(gap) <=
+         16 * guards_.rounding(i) + std::abs(rate) * time_rounding(state.time(), 0);
 }
 
 // Switches in a loop can go round in a circle if all that are wrong flip at once. Taking turns

@@ -8,7 +8,11 @@ namespace saltus::ode {
 StageMatrix::StageMatrix(std::vector<double> coupling, std::size_t stages, std::size_t states,
                          std::span<const linalg::Entry> pattern,
                          const std::shared_ptr<const linalg::FrontTree>& fronts)
-    : coupling_(std::move(coupling)), stages_(stages), states_(states), border_(pattern.empty() ? 0 : std::max(pattern.back().row + 1, states) - states), pattern_(pattern) {
+    : coupling_(std::move(coupling)),
+      stages_(stages),
+      states_(states),
+      border_(pattern.empty() ? 0 : std::max(pattern.back().row + 1, states) - states),
+      pattern_(pattern) {
   if (fronts) frontal_ = std::make_unique<linalg::FrontalLu>(fronts, stages == 2);
 }
 
@@ -23,7 +27,8 @@ void StageMatrix::analyse() {
     const auto place = [&](std::size_t i) {
       return i < states_ ? stage * states_ + i : (stages_ - 1) * states_ + stage * border_ + i;
     };
-    for (const linalg::Entry& entry : pattern_) whole.push_back({place(entry.row), place(entry.column)});
+    for (const linalg::Entry& entry : pattern_)
+      whole.push_back({place(entry.row), place(entry.column)});
   }
   lu_ = linalg::make_lu(stages_ * (states_ + border_), whole);
   for (const linalg::Entry& entry : whole) places_.push_back(lu_->place(entry));

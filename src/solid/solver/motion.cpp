@@ -222,12 +222,11 @@ void Motion::fail(const Newton::Result& result) const {
     remedy = ", or shorten the step, or lower spectral_radius";
   }
   if (node_ == 0) remedy = "; the body may not be able to bear them";
-  throw NumericalError(
-      fmt::format("at time {:.10g}, no balance of forces is found; element {} is the most "
-                  "compressed, to {:.3g} "
-                  "of its volume. Check the units of the loads and of E{}",
-                  time(), body_.mesh.numbers[result.energy.element], result.energy.least_volume,
-                  remedy));
+  throw NumericalError(fmt::format(
+      "at time {:.10g}, no balance of forces is found; element {} is the most "
+      "compressed, to {:.3g} "
+      "of its volume. Check the units of the loads and of E{}",
+      time(), body_.mesh.numbers[result.energy.element], result.energy.least_volume, remedy));
 }
 
 void Motion::save(march::Record& snapshot) const {

@@ -6,11 +6,14 @@ import subprocess
 import sys
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .openmodelica import TIGHT, compile_model, examples_of
-from .trace import INTERVALS, MATCH, Trace, deviation, range_of, read_trace, states_of
+from .trace import INTERVALS, MATCH, Deviation, Trace, deviation, read_trace, states_of
 
 PACKAGES = {
     "Modelica.Thermal.HeatTransfer": "TwoMasses ControlledTemperature Motor",
@@ -39,9 +42,13 @@ class Example:
     program: Path
     scratch: Path
 
+    @cached_property
+    def description(self) -> Any:
+        return self.saltus("inspect")
+
     @property
-    def window(self) -> float:
-        return WINDOWS.get(self.name, 1)
+    def span(self) -> tuple[float, float]:
+        return self.description.get("start", 0), self.description.get("stop", 1)
 
     def reference(self) -> Trace:
         file = CACHE / f"{self.name}.csv"
@@ -64,36 +71,40 @@ class Example:
             raise Refusal(result.get("failure") or done.stderr.strip())
         return result
 
-    def run(self, reference: Trace, tolerance: float) -> Any:
+    def run(self, tolerance: float) -> Any:
         """Simulate on the reference's grid."""
-        start, stop = reference["time"][[0, -1]]
+        start, stop = self.span
         return self.saltus(
             "run",
-            f"[time]\nrtol = {tolerance}\nstart = {start}\nstop = {stop}\n"
+            f"[time]\nrtol = {tolerance}\nstop = {stop}\n"
             f"[output]\ninterval = {(stop - start) / INTERVALS}\n",
         )
 
-    def trace(self, reference: Trace, tolerance: float) -> Trace:
-        self.run(reference, tolerance)
+    def trace(self, tolerance: float) -> Trace:
+        self.run(tolerance)
         return read_trace(self.scratch / "trace.csv")
 
+    def deviation(self, reference: Trace, trace: Trace, every: bool = False) -> Deviation:
+        """Of the states; of all variables if asked, or if there are no states."""
+        states = [name for name in states_of(reference) if name in trace]
+        names = states if states and not every else [name for name in reference if name in trace]
+        grid = np.linspace(*self.span, INTERVALS + 1)
+        return deviation(reference, trace, names, grid[: int(self.window * INTERVALS)])
 
-def judged(reference: Trace, trace: Trace) -> list[str]:
-    """A model with no states is judged by all its variables."""
-    return [name for name in states_of(reference) or reference if name in trace]
+    @property
+    def window(self) -> float:
+        return WINDOWS.get(self.name, 1)
 
 
 def verdict(example: Example) -> tuple[str, str]:
     try:
-        example.saltus("inspect")
+        trace = example.trace(TIGHT)
         reference = example.reference()
-        trace = example.trace(reference, TIGHT)
+        states, every = (example.deviation(reference, trace, every) for every in (False, True))
     except Refusal as refusal:
         return "refused", str(refusal)[:300]
     except RuntimeError as error:
         return "uncompared", " ".join(str(error).split())
-    states = deviation(reference, trace, judged(reference, trace), example.window)
-    every = deviation(reference, trace, [n for n in reference if n in trace], example.window)
     return "matched" if states.size <= MATCH else "wrong", f"states {states}, all {every}"
 
 

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from .library import SAMPLES, Example, Refusal, judged
+from .library import SAMPLES, Example, Refusal
 from .openmodelica import Simulator, compile_model
-from .trace import MATCH, Trace, deviation
+from .trace import MATCH, Trace
 
 TOLERANCES = [10.0**-k for k in range(3, 11)]
 SOLVERS = [["-s=dassl"], ["-s=ida"], ["-s=cvode"], ["-s=gbode"], ["-s=gbode", "-gbm=dopri45"]]
@@ -21,8 +21,7 @@ def loosest(example: Example, reference: Trace, simulate: Callable[[float], Trac
     candidate = None
     for tolerance in TOLERANCES:
         try:
-            trace = simulate(tolerance)
-            error = deviation(reference, trace, judged(reference, trace), example.window).size
+            error = example.deviation(reference, simulate(tolerance)).size
         except (Refusal, RuntimeError):
             error = float("inf")
         if error <= MATCH and candidate is not None:
@@ -42,14 +41,14 @@ def their_settings(example: Example, reference: Trace, simulator: Simulator) -> 
 def race(example: Example) -> tuple[float, float]:
     """Return how many times faster Saltus is, cold and warm."""
     reference = example.reference()
-    tolerance = loosest(example, reference, partial(example.trace, reference))
+    tolerance = loosest(example, reference, example.trace)
     if tolerance is None:
         return 0, 0
     # The flat file is in the cache by now.
     cold = warm = float("inf")
     for _ in range(ROUNDS):
         begun = time.perf_counter()
-        result = example.run(reference, tolerance)
+        result = example.run(tolerance)
         cold = min(cold, time.perf_counter() - begun)
         warm = min(warm, result["seconds"]["solve"])
 

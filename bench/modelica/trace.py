@@ -42,11 +42,9 @@ def range_of(values: NDArray[np.float64]) -> float:
     return float(max(np.ptp(values), 1e-3 * np.max(np.abs(values)), 1e-5))
 
 
-def common_rows(traces: list[Trace], window: float) -> list[NDArray[np.intp]]:
-    """Return each trace's rows at the grid's times, but for those where any of them has an event."""
-    start, stop = traces[0]["time"][[0, -1]]
-    grid = np.linspace(start, stop, INTERVALS + 1)[: int(window * INTERVALS)]
-    near = 1e-7 * (stop - start)
+def common_rows(traces: list[Trace], grid: NDArray[np.float64]) -> list[NDArray[np.intp]]:
+    """Return each trace's rows at the grid's times, but for those where any has an event."""
+    near = 1e-7 * (grid[-1] - grid[0])
     rows = [np.searchsorted(trace["time"], grid - near) for trace in traces]
     kept = np.full(len(grid), True)
     for trace, first in zip(traces, rows, strict=True):
@@ -56,9 +54,10 @@ def common_rows(traces: list[Trace], window: float) -> list[NDArray[np.intp]]:
     return [first[kept] for first in rows]
 
 
-def deviation(reference: Trace, trace: Trace, names: list[str], window: float) -> Deviation:
-    """Compare the named variables over the first `window` of the run."""
-    theirs, ours = common_rows([reference, trace], window)
+def deviation(
+    reference: Trace, trace: Trace, names: list[str], grid: NDArray[np.float64]
+) -> Deviation:
+    theirs, ours = common_rows([reference, trace], grid)
     worst = Deviation()
     for name in names:
         errors = np.nan_to_num(np.abs(reference[name][theirs] - trace[name][ours]), nan=np.inf)

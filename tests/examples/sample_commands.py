@@ -14,6 +14,7 @@ saltus, folder = sys.argv[1], Path(sys.argv[2])
 text = "".join(case.read_text() for case in sorted(folder.glob("*.toml")))
 commands = re.findall(r"^# \$ saltus (.*)$", text, re.MULTILINE)
 truths = re.findall(r"^# Made with (\S+) = (\S+)$", text, re.MULTILINE)
+optima = re.findall(r"^# The optimum is (\S+)$", text, re.MULTILINE)
 assert commands, f"{folder} has no sample command"
 for command in commands:
     print("saltus", command, flush=True)
@@ -29,4 +30,6 @@ for command in commands:
         for name, value in truths if command.startswith("fit") else []:
             error = abs(result["parameters"][name] - float(value))
             assert error < min(3 * result["std_error"][name], 0.03 * abs(float(value))), name
+        for optimum in optima if command.startswith("fit") else []:
+            assert abs(result["objective"] / float(optimum) - 1) < 1e-6
         assert "<svg" in Path(out, "report.html").read_text()

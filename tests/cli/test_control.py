@@ -136,6 +136,12 @@ class Results(ControlTest):
         self.assertAlmostEqual(self.result()["end_time"], best["end_time"], delta=1e-12)
         self.assertAlmostEqual(self.result()["final"]["x"], 1, delta=1e-6)
 
+    def test_ipopt_reads_no_options_and_prints_nothing(self):
+        self.write("ipopt.opt", "print_level 5\nmax_iter 1\n")
+        self.pose(CART, self.TABLES)
+        printed = self.saltus("fit", "case.toml", "--json", "--strict").stdout
+        self.assertEqual(printed, (self.out / "result.json").read_text())
+
     def test_threads_do_not_change_the_result(self):
         one, two = (self.solve(CART, self.TABLES, "--starts=4", f"--threads={n}") for n in (1, 2))
         self.assertEqual(one["parameters"], two["parameters"])

@@ -9,6 +9,7 @@
 #include <map>
 #include <utility>
 
+#include "fit/constraints/fences.hpp"
 #include "fit/constraints/judge.hpp"
 #include "fit/constraints/readings.hpp"
 #include "fit/constraints/scaled.hpp"
@@ -25,9 +26,9 @@ constexpr double nudge = 1e-3;
 
 /// The length of each piece with a free end, in shares of the run. A piece keeps a little, since
 /// the derivative by its end needs an event of its own.
-std::vector<Moment> piece_lengths(const Constraints& constraints, const Vector& values) {
+std::vector<Order> piece_lengths(const Constraints& constraints, const Vector& values) {
   constexpr double shortest = 1e-9;
-  std::vector<Moment> lengths;
+  std::vector<Order> lengths;
   for (const Grid& grid : constraints.grids) {
     const double span = grid.knots.back().at(values) - grid.knots.front().at(values);
     for (std::size_t k = 1; k < grid.knots.size() && grid.free_times; ++k) {
@@ -35,7 +36,7 @@ std::vector<Moment> piece_lengths(const Constraints& constraints, const Vector& 
       Moment length{(to.constant - from.constant) / span - shortest};
       for (const auto& [j, weight] : to.terms) length.terms.emplace_back(j, weight / span);
       for (const auto& [j, weight] : from.terms) length.terms.emplace_back(j, -weight / span);
-      if (!length.terms.empty()) lengths.push_back(std::move(length));
+      if (!length.terms.empty()) lengths.push_back({std::move(length)});
     }
   }
   return lengths;
@@ -73,8 +74,9 @@ class Constrained {
         tolerance_(constraint_tolerance(*problem.model)),
         probe_(problem, constraints, control),
         plan_(problem, constraints, start),
-        program_(probe_, piece_lengths(constraints, start),
-                 [this](const Point& point) { return take(point); }),
+        lengths_(piece_lengths(constraints, start)),
+        fences_(constraints, tolerance_),
+        program_(probe_, [this](const Readings& found) { return take(found); }),
         is_time_(n_),
         values_(start) {
     for (const Grid& grid : constraints.grids) {
@@ -106,11 +108,17 @@ class Constrained {
         continue;
       }
       if (exit != IpoptExit::solved) {
+        if (fences_.raise()) continue;
         if (program_.measures_curvature()) break;
         program_.measure_curvature();
         continue;
       }
       add_multipliers();
+      if (cross_fences()) {
+        solved.reset();
+        exit = IpoptExit::stuck;
+        continue;
+      }
       if (all_met()) land_on_bounds();
       solved = result_;
       if (!plan_.refine(courses_, allowed(), values_)) break;
@@ -129,13 +137,14 @@ class Constrained {
   bool exhausted() const { return result_.history.size() > options_.max_iterations; }
   bool all_met() const { return std::ranges::all_of(result_.standings, &Standing::met); }
 
-  bool take(const Point& point) {
+  bool take(const Readings& found) {
+    const Point& point = found.point;
     result_.best = point;
     result_.standings.clear();
     result_.history.push_back(point.objective);
     if (options_.report) options_.report(result_.history.size() - 1, point.objective);
     const bool patient = program_.measures_curvature() || ++round_iterations_ < 100 + n_;
-    return patient && !exhausted();
+    return !fences_.notice(point.values, found.events) && patient && !exhausted();
   }
 
   Vector allowed() const {
@@ -235,7 +244,9 @@ class Constrained {
   IpoptExit solve(bool warm) {
     Scales scales{scales_.values, scales_.objective};
     Vector noise;
-    rows_ = {Vector(program_.orders(), 0), Vector(program_.orders(), HUGE_VAL)};
+    std::vector<Order> orders = fences_.orders();
+    orders.insert(orders.begin(), lengths_.begin(), lengths_.end());
+    rows_ = {Vector(orders.size(), 0), Vector(orders.size(), HUGE_VAL)};
     IpoptSettings settings{std::clamp(10 * objective().accuracy(), 1e-9, 1e-4), 0.1 * tolerance_};
     double worst = 0;
     for (const Reading& reading : readings()) {
@@ -257,7 +268,7 @@ class Constrained {
     settings.barrier = 0.03 / static_cast<double>(n_ + rows_.lower.size());
     if (warm) settings.barrier *= std::clamp(10 * worst, 1e-5, 1.0);
     settings.warm = warm;
-    program_.pose(readings(), std::move(scales), std::move(noise));
+    program_.pose(std::move(orders), readings(), std::move(scales), std::move(noise));
     iterate_.x = program_.scaled(values_);
     bounds_ = {program_.scaled(options_.box.lower), program_.scaled(options_.box.upper)};
     round_iterations_ = 0;
@@ -309,6 +320,19 @@ class Constrained {
       if (standing.met && !standing.active) standing.multiplier = 0;
     }
     result_.binding = here_.slopes.select(binding);
+  }
+
+  bool cross_fences() {
+    const Linearisation& at = *program_.at(iterate_.x);
+    std::vector<bool> leans;
+    double pressure = 0;
+    for (std::size_t i = lengths_.size(); i < program_.orders(); ++i) {
+      leans.push_back(std::abs(iterate_.multipliers[i]) > slack(at, i));
+      pressure += std::abs(iterate_.multipliers[i]);
+    }
+    // The margins on the two sides of a fence cost that much.
+    const double noise = (1 + 4 * pressure) * tolerance_ * scales_.objective;
+    return fences_.cross(leans, here_.point.objective, noise);
   }
 
   // An interior-point method stops just short of them.
@@ -401,6 +425,8 @@ class Constrained {
   const double tolerance_;
   Probe probe_;
   ReadingPlan plan_;
+  const std::vector<Order> lengths_;
+  Fences fences_;
   ScaledProgram program_;
   std::vector<bool> is_time_;
   Vector sizes_;  ///< Of the parameters, at the start.

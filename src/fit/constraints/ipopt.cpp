@@ -181,7 +181,7 @@ void set_options(const Library& ipopt, void* problem, const IpoptSettings& setti
   };
   count("print_level", 0);
   text("sb", "yes");
-  text("option_file_name", "/dev/null");
+  text("option_file_name", "");  // Else a file in the working folder would count.
   text("linear_solver", "mumps");
   count("mumps_pivot_order", 0);  // The other orderings may draw random numbers.
   count("max_iter", 1'000'000'000);

@@ -42,6 +42,7 @@ class ProbingStepper final : public march::Stepper {
         start_(setup.start),
         stop_(setup.stop),
         free_stop_(constraints.stop),
+        is_steered_(!constraints.grids.empty()),
         experiment_(experiment),
         columns_(std::move(columns)),
         errand_(errand),
@@ -52,7 +53,7 @@ class ProbingStepper final : public march::Stepper {
     }
     const std::size_t outputs = model.signature().outputs.size();
     now_ = before_ = {Vector(outputs), Vector(outputs), Vector(outputs * columns_.size())};
-    if (std::ranges::none_of(constraints.list, &Constraint::path)) return;
+    if (!is_steered_ && std::ranges::none_of(constraints.list, &Constraint::path)) return;
     while (auto* outer = dynamic_cast<march::Extension*>(source_)) source_ = &outer->extended();
     instants_ = &dynamic_cast<march::Instants&>(*source_);
     instants_->before_event = [this] {
@@ -80,6 +81,7 @@ class ProbingStepper final : public march::Stepper {
     std::optional<std::size_t> event;
     if (journal.events.size() > events) event = events;
     if (errand_.found == nullptr) scan_.add_step(report, event, resolution_);
+    if (event && is_steered_ && errand_.found != nullptr) note_timing(report.time);
     arrive(report, event);
     return report;
   }
@@ -136,6 +138,15 @@ class ProbingStepper final : public march::Stepper {
     return slopes;
   }
 
+  void note_timing(double time) {
+    constexpr std::size_t most_timings = 200;
+    if (errand_.found->events.size() == most_timings) return;
+    Timing& timing =
+        errand_.found->events.emplace_back(Timing{time, Vector(errand_.values->size())});
+    if (!columns_.empty()) instants_->event_shifts(shifts_);
+    for (std::size_t j = 0; j < columns_.size(); ++j) timing.slopes[columns_[j]] = shifts_[j];
+  }
+
   void arrive(const StepReport& step, std::optional<std::size_t> event) {
     const bool last = step.finished || step.time >= stop_;
     bool taken = false;
@@ -186,6 +197,7 @@ class ProbingStepper final : public march::Stepper {
   const double start_;
   const double stop_;
   const std::optional<Moment> free_stop_;
+  const bool is_steered_;
   const std::size_t experiment_;
   const std::vector<std::size_t> columns_;  ///< Per tangent: its place among the free parameters.
   Errand& errand_;

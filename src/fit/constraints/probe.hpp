@@ -25,10 +25,17 @@ struct Reading {
   Instant instant;
 };
 
+/// When an event happens, and the gradient of that.
+struct Timing {
+  double time = 0;
+  Vector slopes;
+};
+
 struct Readings {
   Point point;
   Vector gaps;
-  Matrix slopes;  ///< Column i is the gradient of gaps[i].
+  Matrix slopes;               ///< Column i is the gradient of gaps[i].
+  std::vector<Timing> events;  ///< The first that the run lists, if there are controls.
 };
 
 /// A local maximum of a constraint's excess.

@@ -26,15 +26,13 @@ Vector lagrangian_gradient(const Linearisation& at, const Vector& multipliers) {
   return gradient;
 }
 
-ScaledProgram::ScaledProgram(Probe& probe, std::vector<Moment> orders,
-                             std::function<bool(const Point&)> go_on)
-    : probe_(probe),
-      orders_(std::move(orders)),
-      go_on_(std::move(go_on)),
-      box_(bounds_of(probe.objective().problem())) {}
+ScaledProgram::ScaledProgram(Probe& probe, std::function<bool(const Readings&)> go_on)
+    : probe_(probe), go_on_(std::move(go_on)), box_(bounds_of(probe.objective().problem())) {}
 
-void ScaledProgram::pose(std::span<const Reading> readings, Scales scales, Vector noise) {
+void ScaledProgram::pose(std::vector<Order> orders, std::span<const Reading> readings,
+                         Scales scales, Vector noise) {
   if (scales.values != scales_.values || scales.objective != scales_.objective) curvature_ = {};
+  orders_ = std::move(orders);
   readings_ = readings;
   scales_ = std::move(scales);
   noise_ = std::move(noise);
@@ -64,11 +62,17 @@ std::optional<ScaledProgram::Place> ScaledProgram::evaluate(const Vector& x) {
                    {},
                    Matrix(n, orders_.size() + readings_.size())};
   for (std::size_t j = 0; j < n; ++j) at.gradient[j] *= scales_.values[j] / scales_.objective;
-  for (const Moment& order : orders_) {
-    for (const auto& [j, weight] : order.terms) {
-      at.slopes(j, at.rows.size()) += weight * scales_.values[j];
+  for (const Order& order : orders_) {
+    const std::span<double> slopes = at.slopes.column(at.rows.size());
+    double& row = at.rows.emplace_back(order.rest.at(values));
+    for (const auto& [j, weight] : order.rest.terms) slopes[j] += weight * scales_.values[j];
+    if (!order.event) continue;
+    if (*order.event >= found->events.size()) return std::nullopt;
+    const Timing& timing = found->events[*order.event];
+    row += order.weight * timing.time;
+    for (std::size_t j = 0; j < n; ++j) {
+      slopes[j] += order.weight * timing.slopes[j] * scales_.values[j];
     }
-    at.rows.push_back(order.at(values));
   }
   for (std::size_t i = 0; i < readings_.size(); ++i) {
     for (std::size_t j = 0; j < n; ++j) {
@@ -76,7 +80,7 @@ std::optional<ScaledProgram::Place> ScaledProgram::evaluate(const Vector& x) {
     }
     at.rows.push_back(found->gaps[i] / scales_.readings[i]);
   }
-  return Place{x, std::move(at), std::move(found->point)};
+  return Place{x, std::move(at), std::move(*found)};
 }
 
 // The last steps gain less than the integration's error, which would defeat the line search. The
@@ -94,7 +98,7 @@ void ScaledProgram::smooth(Place& place) const {
   Linearisation& now = place.linear;
   const Objective& objective = probe_.objective();
   replace(now.objective, old.objective, old.gradient, now.gradient,
-          objective.worst_noise(place.point) / scales_.objective + 10 * objective.accuracy());
+          objective.worst_noise(place.found.point) / scales_.objective + 10 * objective.accuracy());
   for (std::size_t k = 0; k < readings_.size(); ++k) {
     const std::size_t i = orders_.size() + k;
     replace(now.rows[i], old.rows[i], old.slopes.column(i), now.slopes.column(i),
@@ -112,10 +116,19 @@ const Linearisation* ScaledProgram::at(const Vector& x) {
 }
 
 bool ScaledProgram::stepped() {
-  if (!last_) return !previous_ || go_on_(previous_->point);
+  if (!last_) return !previous_ || go_on_(previous_->found);
   const bool still = previous_ && norm(minus(last_->x, previous_->x)) < 1e-9;
   standstill_ = still ? standstill_ + 1 : 0;
-  return go_on_(last_->point) && standstill_ < 15;
+  return go_on_(last_->found) && standstill_ < 15;
+}
+
+bool ScaledProgram::breaks_order(std::size_t j, double step) const {
+  const Linearisation& at = last_->linear;
+  for (std::size_t i = 0; i < orders_.size(); ++i) {
+    const double change = at.slopes(j, i) * step;
+    if (change < 0 && at.rows[i] + change <= 0) return true;
+  }
+  return false;
 }
 
 void ScaledProgram::differences(const Vector& multipliers) {
@@ -130,10 +143,7 @@ void ScaledProgram::differences(const Vector& multipliers) {
       Vector moved = x;
       moved[j] += step;
       const Vector values = unscaled(moved);
-      const auto in_order = [&](const Moment& order) { return order.at(values) > 0; };
-      if (values[j] != moved[j] * scales_.values[j] || !std::ranges::all_of(orders_, in_order)) {
-        continue;
-      }
+      if (values[j] != moved[j] * scales_.values[j] || breaks_order(j, step)) continue;
       const std::optional<Place> beside = evaluate(moved);
       if (!beside) continue;
       const Vector change = minus(lagrangian_gradient(beside->linear, multipliers), gradient);
@@ -153,7 +163,7 @@ void ScaledProgram::differences(const Vector& multipliers) {
 // Gauss-Newton's for the measurements, and enough more that a first step is about of unit size.
 void ScaledProgram::first_curvature() {
   const std::size_t n = last_->x.size();
-  const Point& point = last_->point;
+  const Point& point = last_->found.point;
   curvature_ = Matrix(n, n);
   for (std::size_t j = 0; j < n; ++j) curvature_(j, j) = 1 / static_cast<double>(n);
   Vector row(n);

@@ -16,15 +16,23 @@ struct Scales {
   Vector readings;
 };
 
+/// `rest` + `weight` times the time of an event, if there is one.
+struct Order {
+  Moment rest;
+  std::optional<std::size_t> event;
+  double weight = 0;
+};
+
 /// Its rows are the `orders`, which must not be negative, and then the readings' gaps.
 class ScaledProgram final : public DenseProgram {
  public:
   /// `go_on` is given each iterate.
-  ScaledProgram(Probe& probe, std::vector<Moment> orders, std::function<bool(const Point&)> go_on);
+  ScaledProgram(Probe& probe, std::function<bool(const Readings&)> go_on);
 
   /// Before each solve. `readings` must last until it ends, and `noise` is each one's error.
   /// The curvature is kept unless the scales of the values or the objective change.
-  void pose(std::span<const Reading> readings, Scales scales, Vector noise);
+  void pose(std::vector<Order> orders, std::span<const Reading> readings, Scales scales,
+            Vector noise);
   /// From now on the curvature comes from differences, for one sweep per parameter.
   void measure_curvature() { measures_ = true; }
   bool measures_curvature() const { return measures_; }
@@ -42,19 +50,20 @@ class ScaledProgram final : public DenseProgram {
   struct Place {
     Vector x;
     Linearisation linear;
-    Point point;
+    Readings found;
   };
 
   std::optional<Place> evaluate(const Vector& x);
   void smooth(Place& place) const;
+  bool breaks_order(std::size_t j, double step) const;
   void differences(const Vector& multipliers);
   void first_curvature();
   void update(const Vector& multipliers);
 
   Probe& probe_;
-  std::vector<Moment> orders_;
-  std::function<bool(const Point&)> go_on_;
+  std::function<bool(const Readings&)> go_on_;
   Box box_;
+  std::vector<Order> orders_;
   std::span<const Reading> readings_;
   Scales scales_;
   Vector noise_;

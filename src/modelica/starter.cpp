@@ -32,7 +32,9 @@ Unknown make_unknown(const Drafted& d, VariableId id, Expr symbol) {
 Starter::Starter(const Drafted& drafted) : d_(drafted) {
   if (std::ranges::any_of(d_.model.order,
                           [&](NodeId id) { return d_.model.is_call(id, Builtin::homotopy); })) {
-    simplified_ = translate(d_.model, d_.symbols, d_.draft.graph(), d_.switches, true);
+    lambda_ = d_.system.graph.symbol();
+    blended_ = blend_homotopies(d_.model, d_.symbols, d_.draft.graph(), d_.switches, d_.values,
+                                d_.draft.symbol(lambda_));
   }
 }
 
@@ -55,11 +57,11 @@ Expr Starter::residual(Expr left, Expr right) {
   return read(structure::difference(d_.draft.graph(), left, right));
 }
 
-void Starter::simplify(Balance& equation) {
-  if (simplified_.empty() || equation.left == no_node || equation.order > 0) return;
-  const Expr left = simplified_[equation.left], right = simplified_[equation.right];
+void Starter::blend(Balance& equation) {
+  if (blended_.empty() || equation.left == no_node || equation.order > 0) return;
+  const Expr left = blended_[equation.left], right = blended_[equation.right];
   if (left == d_.value(equation.left) && right == d_.value(equation.right)) return;
-  equation.simplified = residual(left, right);
+  equation.blended = residual(left, right);
 }
 
 std::vector<structure::Range> Starter::ranges() {
@@ -112,7 +114,7 @@ void Starter::start_switches(std::span<const Trial> trials, structure::Rewriter&
                              Expr is_found) {
   ode::System& system = d_.system;
   for (ode::System::Relation& relation : system.relations) relation.start = solved(relation.start);
-  const bool has_conditions = !d_.model.initial_equations.empty() || !simplified_.empty() ||
+  const bool has_conditions = !d_.model.initial_equations.empty() || !blended_.empty() ||
                               std::ranges::any_of(d_.model.variables, [](const Variable& variable) {
                                 return variable.fixed && variable.role == Role::algebraic;
                               });
@@ -129,14 +131,14 @@ void Starter::solve(const Dae& flow, std::span<const Trial> trials,
                     std::span<const Guess> guesses) {
   ode::System& system = d_.system;
   expr::Graph& graph = system.graph;
-  Dae dae{d_.model, graph, std::move(unknowns_), flow.equations};
+  Dae dae{d_.model, graph, std::move(unknowns_), flow.equations, lambda_};
   for (Unknown& unknown : dae.unknowns) {
     unknown.symbol = read(unknown.symbol);
     unknown.guess = read(unknown.guess);
   }
   for (Balance& equation : dae.equations) equation.residual = read(equation.residual);
   add_conditions(dae);
-  for (Balance& equation : dae.equations) simplify(equation);
+  for (Balance& equation : dae.equations) blend(equation);
   const std::vector<Expr> symbols = dae.symbols();
   structure::Start start = structure::find_start(
       std::move(dae), static_cast<structure::Index>(flow.equations.size()), ranges());

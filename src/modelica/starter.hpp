@@ -34,14 +34,15 @@ class Starter {
   expr::Expr read(expr::Expr e) { return d_.draft.read(Frame::start, e); }
   expr::Expr residual(expr::Expr left, expr::Expr right);
   void add_conditions(structure::Dae& start);
-  void simplify(structure::Balance& equation);
+  void blend(structure::Balance& equation);
   std::vector<structure::Range> ranges();
   void start_switches(std::span<const Trial> trials, structure::Rewriter& solved,
                       expr::Expr is_found);
 
   Drafted d_;
   std::vector<structure::Unknown> unknowns_;  // Those of the equations, then held values.
-  std::vector<expr::Expr> simplified_;        // By node; empty without homotopy().
+  expr::Expr lambda_;
+  std::vector<expr::Expr> blended_;  // By node; empty without homotopy().
 };
 
 }  // namespace saltus::modelica

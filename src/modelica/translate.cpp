@@ -1,6 +1,8 @@
 #include "modelica/translate.hpp"
 
+#include <algorithm>
 #include <array>
+#include <optional>
 #include <stdexcept>
 #include <utility>
 
@@ -15,13 +17,12 @@ using expr::Op;
 class Translator {
  public:
   Translator(const FlatModel& model, std::span<const Symbols> symbols, expr::Graph& graph,
-             Switches& switches, bool simplified)
+             Switches& switches)
       : model_(model),
         tree_(model.tree),
         symbols_(symbols),
         graph_(graph),
         switches_(switches),
-        simplified_(simplified),
         values_(tree_.size()) {}
 
   std::vector<Expr> run() {
@@ -33,8 +34,30 @@ class Translator {
     return std::move(values_);
   }
 
+  // Nothing here may add a switch, so relations are taken as written and memories stay as they are.
+  std::vector<Expr> blend(std::span<const Expr> actual, Expr lambda) {
+    lambda_ = lambda;
+    values_.assign(actual.begin(), actual.end());
+    const auto differs = [&](NodeId id) { return id != no_node && values_[id] != actual[id]; };
+    for (const NodeId id : model_.order) {
+      const Node& node = tree_[id];
+      const bool remembers = model_.facts[id].lags || node.kind == Kind::fires ||
+                             model_.is_call(id, Builtin::delay) ||
+                             model_.is_call(id, Builtin::sample);
+      const bool is_reached =
+          model_.is_call(id, Builtin::homotopy) ||
+          std::ranges::any_of(tree_.operands(id), differs) ||
+          (node.kind == Kind::variable && differs(model_.variables[node.index].definition));
+      if (is_reached && !remembers && model_.facts[id].type != Type::string)
+        values_[id] = translate(id);
+    }
+    return std::move(values_);
+  }
+
  private:
   using Operands = std::array<Expr, 3>;
+
+  bool makes_events(NodeId id) const { return model_.facts[id].makes_events && !lambda_; }
 
   Expr negate(Expr x) { return graph_.apply(Op::neg, x); }
   Expr invert(Expr truth) { return graph_.apply(Op::logical_not, truth); }
@@ -42,15 +65,15 @@ class Translator {
 
   // These take the node that they serve, which says whether they make events.
   Expr exceeds(NodeId id, Expr left, Expr right, bool strict) {
-    if (model_.facts[id].makes_events) return switches_.relation(left, right, strict, origin(id));
+    if (makes_events(id)) return switches_.relation(left, right, strict, origin(id));
     return graph_.apply(strict ? Op::less : Op::less_equal, right, left);
   }
   Expr floor(NodeId id, Expr x) {
-    if (model_.facts[id].makes_events) return switches_.floor(x, origin(id));
+    if (makes_events(id)) return switches_.floor(x, origin(id));
     return graph_.apply(Op::floor, x);
   }
   Expr ceil(NodeId id, Expr x) {
-    if (!model_.facts[id].makes_events) return graph_.apply(Op::ceil, x);
+    if (!makes_events(id)) return graph_.apply(Op::ceil, x);
     return graph_.sub(Expr{}, floor(id, negate(x)));
   }
   // Each half stays at 0 on the other side, so one of them moves at a time.
@@ -171,7 +194,7 @@ class Translator {
       case Builtin::semi_linear:
         return graph_.mul(x[0], graph_.select(exceeds(id, x[0], Expr{}, false), x[1], x[2]));
       case Builtin::rank:
-        if (model_.facts[id].makes_events) return switches_.rank(column(id), x[1], origin(id));
+        if (makes_events(id)) return switches_.rank(column(id), x[1], origin(id));
         return column(id).rank(graph_, x[1]);
       case Builtin::cell:
         return column(id).cell(graph_, x[1]);
@@ -190,7 +213,10 @@ class Translator {
       case Builtin::smooth:
         return x[1];
       case Builtin::homotopy:
-        return x[simplified_ ? 1 : 0];
+        if (!lambda_) return x[0];
+        return graph_.add(
+            graph_.apply(Op::strong_mul, *lambda_, x[0]),
+            graph_.apply(Op::strong_mul, graph_.sub(graph_.constant(1), *lambda_), x[1]));
       case Builtin::no_event:
         return x[0];
       default:
@@ -206,7 +232,7 @@ class Translator {
   }
 
   Expr sign(NodeId id, Expr x) {
-    if (!model_.facts[id].makes_events) return graph_.apply(Op::sign, x);
+    if (!makes_events(id)) return graph_.apply(Op::sign, x);
     const Expr positive = exceeds(id, x, Expr{}, true);
     return graph_.sub(positive, exceeds(id, Expr{}, x, true));
   }
@@ -231,7 +257,7 @@ class Translator {
   std::span<const Symbols> symbols_;
   expr::Graph& graph_;
   Switches& switches_;
-  bool simplified_;
+  std::optional<Expr> lambda_;
   std::vector<Expr> values_;
 };
 
@@ -244,8 +270,14 @@ bool is_inlined(const Variable& variable) {
 }
 
 std::vector<Expr> translate(const FlatModel& model, std::span<const Symbols> symbols,
-                            expr::Graph& draft, Switches& switches, bool simplified) {
-  return Translator(model, symbols, draft, switches, simplified).run();
+                            expr::Graph& draft, Switches& switches) {
+  return Translator(model, symbols, draft, switches).run();
+}
+
+std::vector<Expr> blend_homotopies(const FlatModel& model, std::span<const Symbols> symbols,
+                                   expr::Graph& draft, Switches& switches,
+                                   std::span<const Expr> actual, Expr lambda) {
+  return Translator(model, symbols, draft, switches).blend(actual, lambda);
 }
 
 }  // namespace saltus::modelica

@@ -65,14 +65,25 @@ class Optima(ControlTest):
 
     def test_the_costate_jumps_at_a_switch(self):
         # The Hamiltonian is continuous, so u^2 before equals u^2 + 2 d u after: u falls from 2 to 1.
+        model = ("input Real u; Real x(start = 0);", "der(x) = u + (if x > 1.02 then 1.5 else 0);")
         result = self.solve(
-            ("input Real u; Real x(start = 0);", "der(x) = u + (if x > 1.02 then 1.5 else 0);"),
+            model,
             "time.stop = 1\ncontrols.u = { pieces = 40, value = 1.5 }\n"
             'objective.integral = "u^2"\nconstraints.final = "x == 2.245"',
         )
-        self.assertAlmostEqual(result["objective"], 4 * 0.51 + 0.49, delta=0.01)
-        values = result["controls"]["u"]["value"]
-        self.assert_near([values[0], values[-1]], [2, 1], 0.03)
+        # That would be at 0.51. The best that pieces can do is to switch at a knot beside it.
+        switch = min((0.5, 0.525), key=lambda knot: abs(result["events"][0]["time"] - knot))
+        before, after = 1.02 / switch, 1.225 / (1 - switch) - 1.5
+        expected = [before if k + 0.5 < 40 * switch else after for k in range(40)]
+        self.assert_near(result["controls"]["u"]["value"], expected, 1e-4)
+
+        result = self.solve(
+            model,
+            'time.stop = 1\ncontrols.u = { times = [0.3], value = 1.5, free = "both" }\n'
+            'objective.integral = "u^2"\nconstraints.final = "x == 2.245"',
+        )
+        self.assert_near(result["controls"]["u"]["value"], [2, 1], 1e-4)
+        self.assertAlmostEqual(result["objective"], 4 * 0.51 + 0.49, delta=1e-5)
 
     def test_a_regulator_needs_no_constraint(self):
         result = self.solve(

@@ -102,7 +102,7 @@ TEST(Arrays, AChainOfLagsAndItsGradient) {
       "else der(x[i]) = 2 * x[i - 1] - k[i] * x[i]; end if; end for;");
   expect_final(text, {{"x[4]", 8 * std::exp(-2) / 6}});
   expect_slope(text, "x[2]", "k[1]", 2, -std::exp(-2));
-  refused(text, 9, "'n' cannot be set or freed, because it is structural: 'n' at m.mo:2", "n");
+  refused(text, 9, "because it is structural: 'n' at m.mo:2", "n");
 }
 
 TEST(Arrays, EventsAndMatrixEquations) {

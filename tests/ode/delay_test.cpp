@@ -90,9 +90,9 @@ TEST(Delay, AJumpArrivesAsAnEventThatTheParametersMove) {
                .free = {{"on", 0.3}, {"tau", 0.6}, {"h", 2}}};
   expect_exact(c, 2 * 0.85, {-2, -2, 0.85}, 1e-13);
   const auto events = evaluate(c).runs[0].events;
-  ASSERT_EQ(events.size(), 3);
-  EXPECT_NEAR(events[2].time, 1.15, 1e-15);
-  EXPECT_EQ(events[1].cause, "delay(u, tau)");
+  ASSERT_EQ(events.size(), 2);
+  EXPECT_NEAR(events[1].time, 1.15, 1e-15);
+  EXPECT_EQ(events[1].cause, "delay(delay(u, tau), 0.25)");
 }
 
 TEST(Delay, TheMomentThatIsReadMayTurnBackOrLeap) {

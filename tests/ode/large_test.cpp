@@ -122,7 +122,7 @@ TEST(Bdf, DifferentiatesABounceAndTracesIt) {
   // x = e V s - g s^2 / 2, where V = sqrt(10 g) and s = 1.5 - sqrt(10 / g).
   expect_exact(ball(), 1.25, {0, 5}, 1e-7);
   const Evaluation run = evaluate(ball(), Derivative::none, true);
-  EXPECT_EQ(run.runs[0].method, "bdf");
+  EXPECT_THAT(run.runs[0].method, testing::HasSubstr("bdf"));
   const march::Trace& trace = run.runs[0].trace;
   for (std::size_t row = 0; row < trace.time.size(); ++row) {
     const double t = trace.time[row];

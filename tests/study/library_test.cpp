@@ -71,7 +71,7 @@ TEST_F(LibraryTest, SaysHowToInstallOpenModelica) {
 }
 
 TEST_F(LibraryTest, FlattensOnceUntilALibraryChanges) {
-  install(R"(cat flatten.mos >> ../../../../../scripts
+  install(R"(cat flatten.mos >> ../../../../scripts
     printf '//! base 0.1.0\npackage P model P parameter Real a = 1, b = 2; Real y = a * b * time;
       end P; end P;' > base.mo
     printf 'class P\nparameter Real a = $1;\nfinal parameter Real b = 2;\nend P;' > ordinary.mo)");
@@ -79,12 +79,13 @@ TEST_F(LibraryTest, FlattensOnceUntilALibraryChanges) {
   const std::string script = read_text_file(folder_ / "scripts");
   EXPECT_NE(script.find("a \\\"lib\\\"/Lib/package.mo\", uses = false"), std::string::npos);
   EXPECT_NE(script.find("--loadMissingLibraries=false"), std::string::npos);
-  EXPECT_TRUE(refuses([&] { load_named("Lib.Two", "parameters.b = 3"); },
-                      {"case.toml:3", "'b' cannot be set or freed"}));
+  load_named("Lib.Two", "parameters.a = 3");
   EXPECT_EQ(read_text_file(folder_ / "scripts"), script);
   write("a \"lib\"/Lib/More.mo", "within Lib; model More end More;");
   load_named("Lib.Two");
   EXPECT_EQ(read_text_file(folder_ / "scripts"), script + script);
+  EXPECT_TRUE(refuses([&] { load_named("Lib.Two", "parameters.b = 3"); },
+                      {"case.toml:3", "'b' cannot be set or freed"}));
 }
 
 TEST_F(LibraryTest, RefusesBadNamesAndFailures) {
@@ -110,7 +111,8 @@ TEST_F(LibraryTest, AFreedParameterSurvivesOpenModelica) {
     EXPECT_NEAR(evaluator.evaluate({&k, 1}, {.derivative = sweep}).gradient[0], -2 * std::exp(-1),
                 1e-5);
   }
-  EXPECT_TRUE(refuses([&] { load_named("Lib.Two", "parameters.'lag[1].n' = 3"); }, {"flattened"}));
+  const Case longer = load_named("Lib.Two", "parameters.'lag[1].n' = 3");
+  EXPECT_EQ(longer.problem.model->signature().outputs.size(), 5U);
   EXPECT_TRUE(refuses([&] { load_named("Lib.Broken"); }, {"package.mo:7", "kk"}));
 }
 

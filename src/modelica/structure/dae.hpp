@@ -35,7 +35,7 @@ struct Balance {
   VariableId variable = no_variable;
   int order = 0;
   Index derivative = none;
-  expr::Expr simplified;  ///< At the start: the residual as homotopy() simplifies it, if it does.
+  expr::Expr blended;  ///< At the start: the residual over Dae::lambda, if it has a homotopy().
 };
 
 struct Dae {
@@ -43,6 +43,7 @@ struct Dae {
   expr::Graph& graph;
   std::vector<Unknown> unknowns;
   std::vector<Balance> equations;
+  expr::Expr lambda;  ///< From 0 for the simplified equations to 1 for the actual ones.
 
   std::vector<expr::Expr> symbols() const;
   std::vector<expr::Expr> residuals() const;

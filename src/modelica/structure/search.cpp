@@ -36,66 +36,91 @@ struct Open {
 
 Expr is_number(Graph& graph, Expr x) { return graph.apply(Op::less_equal, graph.sub(x, x), {}); }
 
+Dae blended_at(Dae dae, Expr lambda) {
+  Rewriter blended(dae.graph);
+  blended.set(dae.lambda, lambda);
+  for (Balance& equation : dae.equations) {
+    if (equation.blended != Expr{}) equation.residual = blended(equation.blended);
+  }
+  return dae;
+}
+
+struct Path {
+  std::vector<Expr> ends;  // Per unknown.
+  Expr is_broken;
+};
+
 // Follows the root from the simplified equations, at lambda = 0, to the actual ones. A step is
-// shortened until it moves the root only a little. At a fold, the shortest one leaps.
-std::vector<Expr> follow_homotopy(Dae dae, std::span<const Expr> hints) {
-  constexpr double longest = 1.0 / 16, shortest = 1e-6, reach = 0.2;
+// shortened until the root is near where the last step pointed. At a fold, the shortest one leaps.
+Path follow_homotopy(const Dae& dae, std::span<const Expr> hints) {
+  constexpr double first = 1.0 / 1024, longest = 1.0 / 16, shortest = 1e-6, reach = 0.05;
   constexpr int most_steps = 2000;
   Graph& graph = dae.graph;
   const Expr one = graph.constant(1), reached = graph.symbol(), step = graph.symbol();
   const Expr lambda = graph.apply(Op::min, graph.add(reached, step), one);
-  for (Balance& equation : dae.equations) {
-    if (equation.simplified == Expr{}) continue;
-    equation.residual =
-        graph.add(graph.mul(lambda, equation.residual),
-                  graph.apply(Op::strong_mul, graph.sub(one, lambda), equation.simplified));
+  const Expr stride = graph.sub(lambda, reached);
+  const Open open(blended_at(dae, lambda));
+  const std::size_t tears = open.tears.size();
+  std::vector<Carry> carries(2 * tears);  // The roots, then their slopes.
+  std::vector<Expr> predicted, roots;
+  for (Carry& carry : carries) carry.symbol = graph.symbol();
+  for (std::size_t k = 0; k < tears; ++k) {
+    predicted.push_back(graph.add(carries[k].symbol, graph.mul(carries[tears + k].symbol, stride)));
+    roots.push_back(open.solution.values[open.tears[k]]);
   }
-  const Open open(dae);
+  roots = expr::substitute(graph, roots, open.guesses, predicted);
+
   Expr is_found = one, is_near = one;
-  for (std::size_t k = 0; k < open.tears.size(); ++k) {
-    const Expr value = open.solution.values[open.tears[k]], last = open.guesses[k];
-    const Expr size =
-        graph.add(graph.constant(dae.unknowns[open.tears[k]].nominal), graph.apply(Op::abs, last));
-    is_found = graph.apply(Op::logical_and, is_found, is_number(graph, value));
+  for (std::size_t k = 0; k < tears; ++k) {
+    const Expr size = graph.add(graph.constant(dae.unknowns[open.tears[k]].nominal),
+                                graph.apply(Op::abs, predicted[k]));
+    const Expr miss = graph.apply(Op::abs, graph.sub(roots[k], predicted[k]));
+    is_found = graph.apply(Op::logical_and, is_found, is_number(graph, roots[k]));
     is_near = graph.apply(Op::logical_and, is_near,
-                          graph.apply(Op::less, graph.apply(Op::abs, graph.sub(value, last)),
-                                      graph.mul(graph.constant(reach), size)));
+                          graph.apply(Op::less, miss, graph.mul(graph.constant(reach), size)));
   }
   const Expr is_shortest = graph.apply(Op::less, step, graph.constant(shortest));
   const Expr advances = graph.select(is_shortest, is_found, is_near);
-  std::vector<Carry> carries;
-  for (std::size_t k = 0; k < open.tears.size(); ++k) {
-    const Index i = open.tears[k];
-    carries.push_back({open.guesses[k], hints[i],
-                       graph.select(advances, open.solution.values[i], open.guesses[k])});
+  for (std::size_t k = 0; k < tears; ++k) {
+    Carry &root = carries[k], &slope = carries[tears + k];
+    root.first = hints[open.tears[k]];
+    root.next = graph.select(advances, roots[k], root.symbol);
+    slope.next = graph.select(is_near, graph.div(graph.sub(roots[k], root.symbol), stride),
+                              graph.select(advances, {}, slope.symbol));
   }
   const Expr longer = graph.apply(Op::min, graph.add(step, step), graph.constant(longest));
+  const Expr is_broken = graph.symbol();
+  carries.push_back({is_broken, {}, graph.apply(Op::logical_or, is_broken, is_shortest)});
   carries.push_back({reached, {}, graph.select(advances, lambda, reached)});
-  carries.push_back({step, graph.constant(longest),
+  carries.push_back({step, graph.constant(first),
                      graph.select(advances, longer, graph.mul(graph.constant(0.25), step))});
   carries.push_back({graph.symbol(),
                      {},
                      graph.select(advances, graph.apply(Op::equal, lambda, one), is_shortest)});
-  std::vector<Expr> ends = expr::repeat(graph, carries, most_steps);
-  ends.resize(open.tears.size());
-  ends.push_back(one);
-  std::vector<Expr> symbols = open.guesses;
+  const std::vector<Expr> ends = expr::repeat(graph, carries, most_steps);
+  std::vector<Expr> symbols = open.guesses, values = ends;
+  values.resize(tears);
   symbols.push_back(lambda);
-  return expr::substitute(graph, open.solution.values, symbols, ends);
+  values.push_back(one);
+  return {expr::substitute(graph, open.solution.values, symbols, values), ends[2 * tears]};
 }
 
-// Per unknown, where the search for the actual root begins.
+// Per unknown, where the search for the actual root begins. If no path leads there, one search from
+// the simplified root says best which is meant.
 std::vector<Expr> lead_by_homotopy(const Dae& dae, std::vector<Expr> hints) {
-  const auto improve = [&](std::span<const Expr> better) {
-    for (Index i = 0; i < hints.size(); ++i) hints[i] = finite_or(dae.graph, better[i], hints[i]);
-  };
-  Dae simple = dae;
-  for (Balance& equation : simple.equations) {
-    if (equation.simplified != Expr{}) equation.residual = equation.simplified;
-  }
+  Graph& graph = dae.graph;
+  const auto hint = [&](Index i) { return hints[i]; };
   try {
-    improve(solve_from(simple, [&](Index i) { return hints[i]; }).values);
-    improve(follow_homotopy(dae, hints));
+    const Solution simplified = solve_from(blended_at(dae, {}), hint);
+    for (Index i = 0; i < hints.size(); ++i) {
+      hints[i] = finite_or(graph, simplified.values[i], hints[i]);
+    }
+    const Path path = follow_homotopy(dae, hints);
+    const Solution direct = solve_from(dae, hint);
+    for (Index i = 0; i < hints.size(); ++i) {
+      const Expr end = finite_or(graph, path.ends[i], hints[i]);
+      hints[i] = graph.select(path.is_broken, finite_or(graph, direct.values[i], end), end);
+    }
   } catch (const InputError&) {
     return hints;  // The actual equations may be regular all the same.
   }
@@ -260,7 +285,7 @@ Solution search_start(const Dae& dae, std::span<const Range> ranges) {
   const auto hint = [&](Index i) { return hints[i]; };
   Solution solution = solve_from(dae, hint);
   if (nonlinear_calls(solution).empty()) return solution;
-  if (std::ranges::any_of(dae.equations, [](const Balance& e) { return e.simplified != Expr{}; })) {
+  if (std::ranges::any_of(dae.equations, [](const Balance& e) { return e.blended != Expr{}; })) {
     hints = lead_by_homotopy(dae, hints);
     solution = solve_from(dae, hint);
   }

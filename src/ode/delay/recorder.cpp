@@ -284,7 +284,7 @@ bool Recorder::hides_jump(std::size_t d) const {
   const Track& track = past_.track(d);
   const double* const values = column(d, 0);
   double largest = std::abs(values[0] - track.column(track.pieces() - 1, 0)[nodes - 1]);
-  const double felt = std::max(1e3 * readers_[d].tolerance, 1e-4 * past_.peak());
+  const double felt = std::max(30 * readers_[d].tolerance, 1e-4 * past_.peak());
   if (largest > felt) return true;
   double total = 0;
   for (std::size_t k = 1; k < nodes; ++k) {

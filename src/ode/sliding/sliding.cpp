@@ -196,6 +196,7 @@ void Sliding::decide(State& state, std::span<const std::size_t> leaving, Jump& j
   seeds.insert(seeds.end(), suspects_.begin(), suspects_.end());
   if (seeds.empty()) return;
   const std::vector<std::size_t> touching = release(state, jump);
+  if (involved) seeds.insert(seeds.end(), touching.begin(), touching.end());
   // What a switch does may depend on the sides of the others, so it is explored where they end up.
   for (int moves = 0; moves < most_moves && !jump.ending; ++moves) {
     explore(state, seeds, touching, leaving);

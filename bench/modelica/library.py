@@ -55,7 +55,7 @@ class Example:
         if not file.is_file():
             simulator = compile_model(self.name, self.scratch / self.name, "-O0")
             CACHE.mkdir(parents=True, exist_ok=True)
-            simulator.write(CACHE / "partial", f"-tolerance={TIGHT}")
+            simulator.write_tightest(CACHE / "partial")
             (CACHE / "partial").rename(file)
         return read_trace(file)
 

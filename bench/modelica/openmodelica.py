@@ -3,7 +3,9 @@
 import os
 import re
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from .trace import INTERVALS, Trace, read_trace
@@ -59,7 +61,7 @@ class Simulator:
 
     def run(self, *flags: str) -> str:
         done = subprocess.run(
-            [self.folder / "model", "-alarm=120", *flags],
+            [self.folder / "model", "-alarm=30", *flags],
             cwd=self.folder,
             env=environment(self.folder),
             capture_output=True,
@@ -72,6 +74,13 @@ class Simulator:
 
     def write(self, file: Path, *flags: str) -> None:
         self.run("-outputFormat=csv", f"-r={file}", *flags)
+
+    def write_tightest(self, file: Path) -> None:
+        """At the tightest tolerance at which one of its solvers gets through."""
+        for tolerance, solver in product((TIGHT, 10 * TIGHT, 100 * TIGHT), ("dassl", "cvode")):
+            with suppress(RuntimeError):
+                return self.write(file, f"-s={solver}", f"-tolerance={tolerance}")
+        raise RuntimeError("OpenModelica cannot simulate it at a tight tolerance")
 
     def trace(self, *flags: str) -> Trace:
         self.write(self.folder / "trace.csv", *flags)
@@ -90,7 +99,7 @@ def compile_model(name: str, folder: Path, optimisation: str, tolerance: float =
     commands = "".join(f'setCompiler("{c}"); setLinker("{c}");\n' for c in compilers[:1]) + (
         f'setCFlags("-DOM_HAVE_PTHREADS -fPIC {optimisation}");\n'
         f"simulate({name}, tolerance = {tolerance}, numberOfIntervals = {INTERVALS},\n"
-        '  fileNamePrefix = "model", simflags = "-alarm=120");\n'
+        '  fileNamePrefix = "model", simflags = "-alarm=30");\n'
         "getErrorString();\n"
     )
     log = run_script(commands, folder)

@@ -421,4 +421,21 @@ std::vector<Expr> rounding_bounds(Graph& graph, std::span<const Expr> roots,
   return result;
 }
 
+Expr bulk_of(Graph& graph, Expr sum) {
+  constexpr int most_terms = 32;
+  Expr bulk;
+  std::vector<Expr> open = {sum};
+  for (int count = 0; !open.empty(); ++count) {
+    const Expr e = open.back();
+    const Node node = graph[e];
+    open.pop_back();
+    if ((node.op == Op::add || node.op == Op::sub || node.op == Op::neg) && count < most_terms) {
+      open.insert(open.end(), {node.a, node.b});
+    } else {
+      bulk = graph.add(bulk, graph.apply(Op::abs, e));
+    }
+  }
+  return bulk;
+}
+
 }  // namespace saltus::expr

@@ -35,4 +35,7 @@ Jacobian jacobian(Graph& graph, std::span<const Expr> roots, std::span<const Exp
 std::vector<Expr> rounding_bounds(Graph& graph, std::span<const Expr> roots,
                                   std::span<const Expr> symbols);
 
+/// The sum of the sizes of the terms that `sum` adds up, which is what its rounding goes by.
+Expr bulk_of(Graph& graph, Expr sum);
+
 }  // namespace saltus::expr

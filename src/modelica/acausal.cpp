@@ -150,6 +150,7 @@ void Acausal::add_states() {
   Draft& draft = d_.draft;
   for (ode::System::Loop& loop : loops_) {
     loop.solved = draft.read(Frame::flow, loop.solved);
+    loop.is_open = draft.read(Frame::flow, loop.is_open);
     for (auto& residual : loop.residuals) residual.value = draft.read(Frame::flow, residual.value);
   }
   d_.system.loops = std::move(loops_);

@@ -53,10 +53,13 @@ void collect_loops(const System& system, Equations& e) {
   if (system.reselects != Expr{}) map_of(e, Map::reselection) = {system.reselects};
   if (system.loops.empty()) return;
   map_of(e, Map::residuals) = residuals_of(system.loops);
-  Expr all = e.graph.constant(1);
-  for (const System::Loop& loop : system.loops)
+  Expr all = e.graph.constant(1), open;
+  double number = 0;
+  for (const System::Loop& loop : system.loops) {
     all = e.graph.apply(Op::logical_and, all, loop.solved);
-  map_of(e, Map::loops) = {all};
+    open = e.graph.select(loop.is_open, e.graph.constant(++number), open);
+  }
+  map_of(e, Map::loops) = {all, open};
   for (const System::Guess& guess : system.guesses) map_of(e, Map::loops).push_back(guess.solution);
 }
 
@@ -127,7 +130,11 @@ void collect(const System& system, Equations& e) {
   std::vector<Expr>& guards = map_of(e, Map::guards);
   for (const System::Relation& r : system.relations) guards.push_back(graph.sub(r.left, r.right));
   for (const System::Relation& r : system.relations) {
-    guards.push_back(graph.add(graph.apply(Op::abs, r.left), graph.apply(Op::abs, r.right)));
+    // A kink may sit on a sum that is 0 but for rounding, and must not be sought in that noise.
+    const bool is_kink = r.role == System::Relation::Role::kink;
+    guards.push_back(
+        is_kink ? graph.mul(graph.constant(64), expr::bulk_of(graph, graph.sub(r.left, r.right)))
+                : graph.add(graph.apply(Op::abs, r.left), graph.apply(Op::abs, r.right)));
   }
   for (const System::Assertion& a : system.assertions) map_of(e, Map::checks).push_back(a.holds);
   for (const System::Ending& ending : system.endings)

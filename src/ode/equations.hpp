@@ -26,7 +26,7 @@ enum class Map : std::size_t {
   past,             ///< Each delayed expression, then the moment that each delay reads.
   past_scales,      ///< The size of each one's terms, then the same with time, then each `longest`.
   projection,       ///< x, put back onto the surfaces that it slides along.
-  loops,            ///< Whether all are solved, then the next guesses. Empty without loops.
+  loops,            ///< Whether all are solved, an open one counted from 1, then the next guesses.
   residuals,        ///< Per loop: whether it is solved, then its residuals.
   start_residuals,  ///< The same for the loops of the start, from the q of `start`.
   reselection,      ///< System::reselects, unless that is always false.

@@ -1,6 +1,7 @@
 #include "ode/loops.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -61,14 +62,26 @@ bool wants_other_states(Functions& functions, const Point& at) {
   return wanted != 0;
 }
 
-void follow_loops(Functions& functions, State& state, Array& room) {
+const System::Loop* follow_loops(Functions& functions, State& state, Array& room) {
   room.resize(functions.equations[Map::loops].size());
-  if (room.empty()) return;
+  if (room.empty()) return nullptr;
   functions.value(Map::loops, point_of(state), room.data());
   if (room[0] == 0) {
     throw NumericalError(explain_loops(functions, point_of(state)).value_or("a loop has failed"));
   }
-  std::copy(room.begin() + 1, room.end(), state.q.values() + functions.equations.first_guess);
+  std::copy(room.begin() + 2, room.end(), state.q.values() + functions.equations.first_guess);
+  return room[1] > 0 ? &functions.system.loops[static_cast<std::size_t>(room[1]) - 1] : nullptr;
+}
+
+std::string describe_open_loop(const System::Loop& loop, double time) {
+  constexpr std::size_t most_listed = 4;
+  const std::size_t listed = std::min(loop.unknowns.size(), most_listed);
+  return fmt::format(
+      "at time {:.10g}, the loop of {}{} ({}) has many solutions, as when two brakes hold one "
+      "shaft "
+      "or open switches leave a node floating; one is shown, so trust only what all have in common",
+      time, fmt::join(std::span(loop.unknowns).first(listed), ", "),
+      listed < loop.unknowns.size() ? " and more" : "", to_string(loop.where));
 }
 
 }  // namespace saltus::ode

@@ -21,7 +21,9 @@ std::optional<std::string> explain_loops_ahead(Functions& functions, const State
 bool wants_other_states(Functions& functions, const Point& at);
 
 /// Throws NumericalError if a loop has no solution. Otherwise the solutions become the guesses.
-/// `room` is scratch space.
-void follow_loops(Functions& functions, State& state, Array& room);
+/// `room` is scratch space. Returns a loop that has many solutions, or null.
+const System::Loop* follow_loops(Functions& functions, State& state, Array& room);
+
+std::string describe_open_loop(const System::Loop& loop, double time);
 
 }  // namespace saltus::ode

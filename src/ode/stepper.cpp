@@ -89,10 +89,10 @@ class OdeStepper final : public march::Stepper, public march::Instants {
     poles_.reset(sweep == Sweep::value);
     past_.reset(state_.lanes, recording);
     recorder_.reset();
-    jumped_ = false;
+    jumped_ = warned_of_loop_ = false;
     size_seen_ = 0;
     events_.start(state_, sweep != Sweep::value, journal, recording ? &start_record_ : nullptr);
-    follow_loops(functions_, state_, solutions_);
+    watch_loops(journal);
     renew_methods();
     integrator_.begin(state_);
     return {.time = setup_.start, .finished = events_.ended()};
@@ -129,7 +129,7 @@ class OdeStepper final : public march::Stepper, public march::Instants {
     if (size_seen_ < resolved_size) watch_size(journal);
     if (sweep_ != Sweep::tangent && state_.lanes.blocks > 0) stir_guide();
     if (record != nullptr && !guesses().empty()) record->push(guesses());
-    if (jumped_ || functions_.equations.loops_vary) follow_loops(functions_, state_, solutions_);
+    if (jumped_ || functions_.equations.loops_vary) watch_loops(journal);
     if (record != nullptr) {
       Header{step_start_,
              step_,
@@ -370,6 +370,12 @@ class OdeStepper final : public march::Stepper, public march::Instants {
     }
   }
 
+  void watch_loops(Journal& journal) {
+    const System::Loop* const open = follow_loops(functions_, state_, solutions_);
+    if (open == nullptr || std::exchange(warned_of_loop_, true)) return;
+    journal.warnings.push_back(describe_open_loop(*open, state_.time()));
+  }
+
   void watch_size(Journal& journal) {
     for (std::size_t i = 0; i < n_; ++i) {
       size_seen_ = std::max(size_seen_, std::abs(state_.x[i]) / functions_.tolerance.absolute[i]);
@@ -411,6 +417,8 @@ class OdeStepper final : public march::Stepper, public march::Instants {
   Costate costate_;
   Record start_record_;
   double size_seen_ = 0;  // The largest state so far, in absolute tolerances.
+
+  bool warned_of_loop_ = false;
 
   // Of the last step.
   double step_start_ = 0;

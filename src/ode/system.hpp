@@ -100,6 +100,7 @@ struct System {
     std::vector<std::string> unknowns;  ///< Empty for one equation that a formula solves.
     std::size_t iterated = 0;
     bool linear = true;
+    expr::Expr is_open;  ///< It has many solutions, and the run goes on with one.
   };
 
   /// Where a loop begins its search. It takes the value of the solution after each step, so the

@@ -87,13 +87,15 @@ class Shooting(ProgramTest):
             return speed * time - 9.81 * time**2 / 2
 
         self.pose(
-            "model M parameter Real g = 4, e = 0.98; Real h(start = 1), v(start = 0); equation "
+            "model M parameter Real g = 7, e = 0.98; Real h(start = 1), v(start = 0); equation "
             "der(h) = v; der(v) = -g; when h < 0 then reinit(v, -e * pre(v)); end when; end M;",
             "t,h",
             [(k / 50, height(k / 50)) for k in range(200)],
             0.002,
             "g = { min = 1 }\ne = { min = 0.5, max = 1 }",
         )
+        self.saltus("fit", "case.toml")
+        self.assertGreater(self.result()["rms"]["h"], 0.1)
         self.assert_found(20, {"g": 9.81, "e": 0.9}, 1e-3)
 
     def test_what_cannot_be_cut_is_refused(self):

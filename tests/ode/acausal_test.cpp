@@ -59,6 +59,31 @@ TEST(Acausal, HomotopyChoosesTheBranch) {
                {-0.25});
 }
 
+TEST(Acausal, TwoBrakesShareALoadWithAWarning) {
+  // While both hold, only the sum of their torques is known.
+  const Case c{
+      "parameter Real p = 3; Real x(start = 0), a, sa, sb, ta, tb; Boolean held = time < p / 6;",
+      "der(x) = a; a = p - ta - tb; ta = if held then sa else 1; tb = if held then sb else 0.5;"
+      "a = if held then 0 else sa - 1; a = if held then 0 else sb - 0.5;",
+      1,
+      {{"p", 3}}};
+  for (const Derivative sweep : {Derivative::tangent, Derivative::adjoint}) {
+    const Evaluation run = evaluate(c, sweep);
+    ASSERT_TRUE(run.usable()) << run.failure;
+    EXPECT_NEAR(run.objective, 0.75, 1e-12);
+    EXPECT_NEAR(run.gradient[0], 0.25, 1e-12);
+    EXPECT_THAT(run.warnings, mentions("has many solutions"));
+  }
+}
+
+TEST(Acausal, AKinkInRoundingNoiseCostsNoSteps) {
+  const Evaluation run = evaluate(
+      Case{"Real x(start = 0.3), y(start = 1), balance = (x + y) * (x - y) - x * x + y * y;",
+           "der(x) = y; der(y) = -x; assert(abs(balance) < 1e-3, \"lost\");", 10});
+  ASSERT_TRUE(run.usable()) << run.failure;
+  EXPECT_LT(run.runs[0].steps.count, 100);
+}
+
 TEST(Acausal, RootsThatAreFlatOrTiny) {
   expect_exact({"Real x;", "x * abs(x) = if time < 0.5 then 4 * time else 0;"}, 0, {});
   expect_exact({"parameter Real p = 4; Real a(start = 1e5), b(start = 1e-12), x = 1e12 * b;",

@@ -37,7 +37,7 @@ class Shooter {
     if (!segments_.measures_states()) relax(0.1, true);
     bool closed = false;
     std::vector<Vector> passed;
-    for (int stage = -1; stage < stages && !closed && !exhausted(); ++stage) {
+    for (int stage = 0; stage < stages && !closed && !exhausted(); ++stage) {
       relax(std::pow(10.0, stage), false);
       passed.push_back(shot_.point.values);
       closed = largest_gap(shot_).first < 0.03 && close();

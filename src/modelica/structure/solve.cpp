@@ -6,6 +6,7 @@
 #include <limits>
 #include <utility>
 
+#include "expr/derivatives.hpp"
 #include "modelica/structure/tearing.hpp"
 
 namespace saltus::modelica::structure {
@@ -127,20 +128,8 @@ class Solver {
 
   // The slope of a torn loop is a sum, which may cancel and leave only rounding.
   Expr noise_of(Expr slope) {
-    Expr bulk;
-    std::vector<Expr> open = {slope};
-    for (int count = 0; !open.empty(); ++count) {
-      constexpr int most_terms = 32;
-      const Expr e = open.back();
-      const expr::Node node = graph_[e];
-      open.pop_back();
-      if ((node.op == Op::add || node.op == Op::sub || node.op == Op::neg) && count < most_terms) {
-        open.insert(open.end(), {node.a, node.b});
-      } else {
-        bulk = graph_.add(bulk, graph_.apply(Op::abs, e));
-      }
-    }
-    return graph_.mul(graph_.constant(4 * std::numeric_limits<double>::epsilon()), bulk);
+    return graph_.mul(graph_.constant(4 * std::numeric_limits<double>::epsilon()),
+                      expr::bulk_of(graph_, slope));
   }
 
   std::string singular() const {
@@ -154,6 +143,14 @@ class Solver {
 
   bool is_switched(Expr slope) const {
     return graph_[graph_[slope].op == Op::neg ? graph_[slope].a : slope].op == Op::select;
+  }
+
+  bool has_switched_slopes() const {
+    return std::ranges::any_of(equations_, [&](Index i) {
+      return std::ranges::any_of(rows_[i], [&](const Term& term) {
+        return is_switched(term.slope) && std::ranges::binary_search(unknowns_, term.unknown);
+      });
+    });
   }
 
   // A slope that is NaN is another equation's fault, and passes.
@@ -210,10 +207,14 @@ class Solver {
                                                torn.is_linear ? expr::Search::linear : search_);
     for (std::size_t k = 0; k < sought.size(); ++k) assign(torn.tears[k], roots.values[k]);
 
-    const Expr holds =
-        torn.is_linear ? graph_.apply(Op::logical_and, roots.found, roots.is_unique) : roots.found;
+    // Switches may pass through a mode that leaves forces open, as when two brakes hold one shaft.
+    const bool may_be_open = torn.is_linear && has_switched_slopes();
+    const Expr holds = torn.is_linear && !may_be_open
+                           ? graph_.apply(Op::logical_and, roots.found, roots.is_unique)
+                           : roots.found;
     ode::System::Loop loop{singular(), singular_remedy, dae_.model.tree.locate(place()),
                            solved_(holds)};
+    if (may_be_open) loop.is_open = solved_(graph_.apply(Op::logical_not, roots.is_unique));
     if (!torn.is_linear) {
       loop.failure = "no solution is found for " + dae_.names(unknowns_);
       loop.remedy = fmt::format("check that there is one, and give {} a start value near it",

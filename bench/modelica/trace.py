@@ -43,15 +43,17 @@ def range_of(values: NDArray[np.float64]) -> float:
 
 
 def common_rows(traces: list[Trace], grid: NDArray[np.float64]) -> list[NDArray[np.intp]]:
-    """Return each trace's rows at the grid's times, but for those where any has an event."""
+    """Return each trace's rows at the grid's times, but for those where any has an event.
+
+    Where a model samples at most of those times, the rows after the events are taken.
+    """
     near = 1e-7 * (grid[-1] - grid[0])
-    rows = [np.searchsorted(trace["time"], grid - near) for trace in traces]
-    kept = np.full(len(grid), True)
-    for trace, first in zip(traces, rows, strict=True):
-        kept &= np.searchsorted(trace["time"], grid + near) == first + 1
-    if kept.sum() < len(grid) / 10:
-        raise RuntimeError("the traces have too few times in common")
-    return [first[kept] for first in rows]
+    firsts = np.array([np.searchsorted(trace["time"], grid - near) for trace in traces])
+    ends = np.array([np.searchsorted(trace["time"], grid + near) for trace in traces])
+    for kept in (ends == firsts + 1, ends > firsts):
+        if kept.all(axis=0).sum() >= len(grid) / 2:
+            return list(ends[:, kept.all(axis=0)] - 1)
+    raise RuntimeError("the traces have too few times in common")
 
 
 def deviation(

@@ -200,5 +200,17 @@ TEST(States, AlwaysNeverGivesWay) {
               HasSubstr("the choice of 'x' as states turns singular"));
 }
 
+TEST(States, TwoPreferredNamesOfOneDifferenceAreOneState) {
+  // The gap between two unit masses swings at sqrt(2 k).
+  expect_exact(
+      {"parameter Real k = 2; Real x(start = 1, fixed = true), y(fixed = true), v(fixed = true),"
+       "w(fixed = true), a(stateSelect = StateSelect.prefer), b(stateSelect = StateSelect.prefer);",
+       "a = x - y; b = x - y; der(x) = v; der(y) = w; der(v) = -k * a; der(w) = k * b;",
+       1,
+       {{"k", 2}},
+       "a"},
+      std::cos(2.0), {-std::sin(2.0) / 2});
+}
+
 }  // namespace
 }  // namespace saltus::test

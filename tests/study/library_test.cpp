@@ -1,4 +1,4 @@
-// Models that OpenModelica flattens. A script stands in for it, except in the last test.
+// Models that OpenModelica flattens. A script stands in for it, except in the last tests.
 #include <cmath>
 #include <map>
 #include <optional>
@@ -27,6 +27,18 @@ class LibraryTest : public CaseTest {
         Real x[n](each start = 1, each fixed = true);
       equation der(x) = -twice * x; end Lag;
       model Two Lag lag[2](k = {1, 2}); end Two;
+      record Loss parameter Real k = 1, twice = 2 * k; end Loss;
+      record Data parameter Real x0 = 3; parameter Loss loss(k = x0 / 6); parameter Real more = 0; end Data;
+      type Mode = enumeration(off, on);
+      function rate input Loss loss; output Real r = loss.twice; algorithm end rate;
+      model Part
+        parameter Loss loss; parameter Mode mode = Mode.on; parameter Real x0;
+        Real x(start = x0, fixed = true);
+      equation der(x) = if mode == Mode.on then -rate(loss) * x else 0; end Part;
+      model Nested
+        parameter Data data(more = 1); Part part[2](each loss = data.loss, x0 = {1, data.x0});
+        annotation(experiment(StopTime = 0.25));
+      end Nested;
       model Broken Lag lag(kk = 1); end Broken;
     end Lib;)");
   }
@@ -114,6 +126,20 @@ TEST_F(LibraryTest, AFreedParameterSurvivesOpenModelica) {
   const Case longer = load_named("Lib.Two", "parameters.'lag[1].n' = 3");
   EXPECT_EQ(longer.problem.model->signature().outputs.size(), 5U);
   EXPECT_TRUE(refuses([&] { load_named("Lib.Broken"); }, {"package.mo:7", "kk"}));
+}
+
+TEST_F(LibraryTest, RecordsInRecordsComeThroughTheOrdinaryForm) {
+  if (modelica::search_path("OPENMODELICAHOME").empty()) {
+    GTEST_SKIP() << "OPENMODELICAHOME is not set";
+  }
+  const Case study =
+      load_named("Lib.Nested", "objective.final = 'part[2].x'\nparameters.data.x0 = {}");
+  EXPECT_EQ(study.problem.model->signature().stop, 0.25);
+  // x = x0 exp(-x0 / 3)
+  const double x0 = 6;
+  march::Evaluator evaluator(study.problem);
+  EXPECT_NEAR(evaluator.evaluate({&x0, 1}, {march::Derivative::adjoint}).gradient[0], -std::exp(-2),
+              1e-7);
 }
 
 }  // namespace

@@ -14,7 +14,7 @@
 
 #include "base/text_file.hpp"
 #include "base/words.hpp"
-#include "modelica/token_stream.hpp"
+#include "modelica/library/ordinary.hpp"
 
 namespace saltus::modelica {
 namespace {
@@ -146,14 +146,18 @@ std::string write_script(const Sources& sources, const std::string& name, std::s
     script += fmt::format("loadFile({}, uses = false);\n", as_string(file.string()));
   }
   if (!variant.empty()) script += fmt::format("loadString({});\n", as_string(variant));
-  return script + fmt::format(
-                      "writeFile(\"ordinary.mo\", instantiateModel({0}));\n"
-                      "saltusErrors := getErrorString();\n"
-                      "setCommandLineOptions(\"--baseModelica\");\n"
-                      "writeFile(\"base.mo\", instantiateModel({0}));\n"
-                      "saltusBaseErrors := getErrorString();\n"
-                      "writeFile(\"errors.txt\", saltusErrors + saltusBaseErrors);\n",
-                      name);
+  return script + fmt::format(R"mos(writeFile("ordinary.mo", instantiateModel({0}));
+saltusErrors := getErrorString();
+writeFile("errors.txt", saltusErrors);
+(saltusStart, saltusStop, saltusTolerance, saltusIntervals, saltusInterval) :=
+  getSimulationOptions({0});
+writeFile("annotation.mo", if isExperiment({0}) then "annotation(experiment(StartTime = " +
+  String(saltusStart, significantDigits = 17) + ", StopTime = " +
+  String(saltusStop, significantDigits = 17) + "));" else "");
+setCommandLineOptions("--baseModelica");
+writeFile("base.mo", instantiateModel({0}));
+)mos",
+                              name);
 }
 
 FlatForms run_script(const fs::path& compiler, const fs::path& cache, const std::string& script,
@@ -164,9 +168,11 @@ FlatForms run_script(const fs::path& compiler, const fs::path& cache, const std:
   const bool ended = run(compiler, folder);
   const std::string messages = read_if_there(folder / "errors.txt");
   FlatForms forms{read_if_there(folder / "base.mo"), read_if_there(folder / "ordinary.mo")};
-  if (!ended || !is_base_modelica(forms.base) || trim(forms.ordinary).empty() ||
-      messages.find("Error: ") != std::string::npos) {
+  if (!ended || trim(forms.ordinary).empty() || messages.find("Error: ") != std::string::npos) {
     refuse(name, messages.empty() ? read_if_there(folder / "log.txt") : messages);
+  }
+  if (is_garbled(forms.base)) {
+    forms.base = to_base_modelica(forms.ordinary, read_if_there(folder / "annotation.mo"));
   }
   return forms;
 }

@@ -13,7 +13,7 @@ namespace saltus::modelica {
 std::filesystem::path find_compiler();
 
 struct FlatForms {
-  std::string base;      ///< Base Modelica.
+  std::string base;      ///< Base Modelica: omc's own, or else made from the other.
   std::string ordinary;  ///< Need not be valid Modelica, but it alone marks what is final.
 };
 

@@ -1,6 +1,7 @@
 #include "modelica/structure/selection.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <utility>
 
@@ -20,6 +21,30 @@ std::vector<int> levels_of(const std::vector<Member>& members) {
     for (Index k = members[i].derivative; k != none; k = members[k].derivative) ++levels[i];
   }
   return levels;
+}
+
+// A number that stands for a coefficient, and is the same wherever that is.
+double sample_of(const expr::Graph& graph, Expr slope) {
+  const expr::Node& node = graph[slope];
+  if (node.op == expr::Op::neg) return -sample_of(graph, node.a);
+  return node.op == expr::Op::constant ? node.value : 2 + std::sin(static_cast<double>(slope.id));
+}
+
+bool has_full_rank(std::vector<std::vector<double>> rows) {
+  for (std::size_t k = 0; k < rows.size(); ++k) {
+    const std::span rest = std::span(rows).subspan(k);
+    std::swap(rest[0], *std::ranges::max_element(
+                           rest, {}, [&](const auto& row) { return std::abs(row[k]); }));
+    if (rest[0][k] == 0) return false;
+    for (std::vector<double>& row : rest.subspan(1)) {
+      const double factor = row[k] / rest[0][k];
+      for (std::size_t j = k; j < row.size() && factor != 0; ++j) {
+        const double term = factor * rest[0][j];
+        row[j] = std::abs(row[j] - term) <= 1e-12 * std::abs(term) ? 0 : row[j] - term;
+      }
+    }
+  }
+  return true;
 }
 
 class Selector {
@@ -86,13 +111,31 @@ class Selector {
     return dummies;
   }
 
+  // For any values of its coefficients, as a = x - y and b = x - y are for x and y.
+  bool is_singular(std::span<const Index> block) const {
+    constexpr std::size_t largest_tested = 200;
+    const std::size_t n = block.size();
+    if (n == 1 || n > largest_tested) return false;
+    std::vector<std::vector<double>> matrix(n, std::vector<double>(n));
+    for (std::size_t i = 0; i < n; ++i) {
+      for (const Term& term : rows_[block[i]]) {
+        const auto column = std::ranges::lower_bound(block, row_of_[term.unknown]);
+        if (column == block.end() || *column != row_of_[term.unknown]) continue;
+        matrix[i][static_cast<std::size_t>(column - block.begin())] =
+            sample_of(dae_.graph, term.slope);
+      }
+    }
+    return !has_full_rank(std::move(matrix));
+  }
+
   // The dummies of a block are determined unless its own coefficients make it singular.
   bool is_doubtful(std::span<const Index> block) const {
-    return std::ranges::any_of(block, [&](Index i) {
-      return std::ranges::any_of(rows_[i], [&](const Term& term) {
-        return changes_[term.slope.id] && std::ranges::binary_search(block, row_of_[term.unknown]);
-      });
-    });
+    return is_singular(block) || std::ranges::any_of(block, [&](Index i) {
+             return std::ranges::any_of(rows_[i], [&](const Term& term) {
+               return changes_[term.slope.id] &&
+                      std::ranges::binary_search(block, row_of_[term.unknown]);
+             });
+           });
   }
 
   // The doubtful blocks and those that they need, in order.

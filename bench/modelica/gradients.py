@@ -9,9 +9,13 @@ from .trace import range_of, states_of
 
 
 def objective(example: Example) -> str:
-    """Each state's squared distance from below its range, so that none can cancel."""
+    """Each state's squared distance from below its range, so that none can cancel.
+
+    A model without states has its other variables taken.
+    """
     reference = example.reference()
     outputs = {output["name"] for output in example.description["outputs"]}
+    outputs -= set(example.description["discrete"])
     shared = [name for name in reference if name in outputs]
     names = [name for name in states_of(reference) if name in outputs] or shared
     return " + ".join(
@@ -36,9 +40,9 @@ def agrees(example: Example) -> bool | None:
         print(f"  {example.name}: {refusal}", file=sys.stderr)
         return False
     wrong = [name for name, row in rows.items() if not row["agrees"]]
-    print(
-        f"  {example.name}: {len(rows) - len(wrong)} of {len(rows)} agree", *wrong, file=sys.stderr
-    )
+    kinks = sum("one_sided" in row for row in rows.values())
+    counts = f"{len(rows) - len(wrong)} of {len(rows)} agree, {kinks} on one side of a kink"
+    print(f"  {example.name}: {counts}", *wrong, file=sys.stderr)
     return not wrong
 
 

@@ -189,6 +189,7 @@ Json check_json(const Check& check) {
       entry["difference_error"] = row.difference_error;
     }
     entry["agrees"] = row.agrees;
+    if (row.one_sided) entry["one_sided"] = true;
     derivatives.add(row.name, std::move(entry));
   }
   Object step_errors;

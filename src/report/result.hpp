@@ -23,6 +23,7 @@ struct DerivativeCheck {
   std::optional<double> difference;  ///< Absent if the neighbouring points cannot be simulated.
   double difference_error = 0;       ///< The finite difference's own estimated error.
   bool agrees = false;
+  bool one_sided = false;  ///< The objective has a kink, and the difference is that of one side.
 };
 
 /// One quantity, as computed and with finer time steps.

@@ -317,7 +317,7 @@ Table derivative_check_table(const Check& check, std::size_t limit) {
     table.add(limit, {row.name, number(row.tangent, 10), number(row.adjoint, 10),
                       row.difference ? number(*row.difference, 10) : "not available",
                       only_if(row.difference.has_value(), number(row.difference_error, 2)),
-                      only_if(!row.agrees, "disagree")});
+                      row.one_sided ? "one side" : only_if(!row.agrees, "disagree")});
   }
   return table;
 }

@@ -266,7 +266,8 @@ class Checker {
     }
   }
 
-  std::optional<Difference> difference_by(std::size_t j, march::Evaluator& evaluator) const {
+  std::optional<Difference> difference_by(std::size_t j, march::Evaluator& evaluator,
+                                          int side = 0) const {
     const double accuracy = evaluator.problem().model->accuracy();
     std::vector<double> values = result_.values;
     const auto sample = [&](double value) -> std::optional<Sample> {
@@ -279,7 +280,32 @@ class Checker {
       return Sample{found.objective,
                     accuracy * objective_size(found) + round_off * std::abs(found.objective)};
     };
-    return differentiate(sample, result_.values[j], problem_.free[j].min, problem_.free[j].max);
+    const double here = result_.values[j];
+    return differentiate(sample, here, side > 0 ? here : problem_.free[j].min,
+                         side < 0 ? here : problem_.free[j].max);
+  }
+
+  // A central difference gives the mean of a kink's two slopes, and a sweep gives one of them.
+  template <class Excess>
+  void seek_kink(std::size_t j, march::Evaluator& evaluator, const Excess& excess_over,
+                 report::DerivativeCheck& row) {
+    const auto below = difference_by(j, evaluator, -1), above = difference_by(j, evaluator, 1);
+    if (!below || !above || !below->settled || !above->settled) return;
+    const auto confirms = [&](const Difference& each) {
+      return excess_over(each) <= 3 * each.error;
+    };
+    if (confirms(*below) == confirms(*above) ||
+        std::abs(below->value - above->value) <= 30 * (below->error + above->error)) {
+      return;
+    }
+    const Difference& own = confirms(*below) ? *below : *above;
+    row.difference = own.value;
+    row.difference_error = own.error;
+    row.agrees = row.one_sided = true;
+    result_.warnings.push_back(fmt::format(
+        "the objective has a kink at this value of {}: its slope is {:.6g} below and {:.6g} above, "
+        "and the gradient is that {}",
+        quote(row.name), below->value, above->value, confirms(*below) ? "below" : "above"));
   }
 
   // Returns the noise to expect in the derivative.
@@ -305,8 +331,11 @@ class Checker {
     if (difference) {
       row.difference = difference->value;
       row.difference_error = difference->error;
-      const double excess = std::max(std::abs(row.tangent - difference->value) - for_tangent,
-                                     std::abs(row.adjoint - difference->value) - for_adjoint);
+      const auto excess_over = [&](const Difference& each) {
+        return std::max(std::abs(row.tangent - each.value) - for_tangent,
+                        std::abs(row.adjoint - each.value) - for_adjoint);
+      };
+      const double excess = excess_over(*difference);
       // An event on the grid of fixed steps puts a kink of the step error's size into the
       // objective.
       const auto has_events = [](const march::Run& run) { return !run.events.empty(); };
@@ -316,7 +345,11 @@ class Checker {
           row.difference_error += step_error(difference->value, finer->value) / 2;
         }
       }
-      row.agrees = row.agrees && difference->settled && excess <= 3 * row.difference_error;
+      const bool is_confirmed = difference->settled && excess <= 3 * row.difference_error;
+      if (row.agrees && !is_confirmed) {
+        row.agrees = false;
+        seek_kink(j, quietest, excess_over, row);
+      }
     } else {
       result_.warnings.push_back(
           fmt::format("the model cannot be simulated beside this value of {}, so no finite "
@@ -355,7 +388,7 @@ class Checker {
       result_.status = Status::failed;
       result_.failure = fmt::format(
           "the derivatives by {}{} disagree: tangent {:.8g}, adjoint {:.8g}{}; the objective may "
-          "have a jump or kink at this point, or {}",
+          "have a jump at this point, or {}",
           quote(wrong->name), others > 0 ? fmt::format(" (and by {} more)", others) : "",
           wrong->tangent, wrong->adjoint,
           wrong->difference ? fmt::format(", finite difference {:.8g} +/- {:.2g}",

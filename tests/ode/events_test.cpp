@@ -197,6 +197,14 @@ TEST(Events, ABallWithARestingModeComesToRest) {
   EXPECT_NEAR(run.gradient[1], 0, 1e-9);
 }
 
+TEST(Events, ASignalThatStartsOnItsThresholdIsFlagged) {
+  expect_doubt(
+      {.declarations = "parameter Real p = 0; Real x(start = 1), u; Boolean free = u <= 0;",
+       .equations = "u = p + (if time > 0.5 then 1 else 0); der(x) = if free then 0 else -u;",
+       .free = {{"p", 0}}},
+      "starts exactly on the point of switching");
+}
+
 TEST(Events, SlidingBeginsAtAnyScale) {
   for (const char* const start : {"0", "1", "1001"}) {
     const Evaluation run = evaluate(Case{

@@ -215,6 +215,15 @@ TEST_F(Commands, CheckFailsAtAJump) {
   EXPECT_EQ(check(load("parameters.p = {}\nobjective.final = 'y'")).status, Status::failed);
 }
 
+TEST_F(Commands, CheckGivesBothSlopesOfAKink) {
+  model("parameter Real p = 1; Real y;", "y = if p > 1 then 3 * p - 2 else p;");
+  const Case study = load("parameters.p = {}\nobjective.final = 'y'");
+  const report::Result result = check(study);
+  EXPECT_EQ(result.status, Status::ok);
+  EXPECT_TRUE(result.check->derivatives.at(0).one_sided);
+  EXPECT_TRUE(mentions(result.warnings, "1 below and 3 above, and the gradient is that below"));
+}
+
 TEST_F(Commands, CheckMeasuresTheStepErrorWithNothingFree) {
   const report::Result result =
       check(load("time = { stop = 2, step = 0.5, scheme = 'implicit-euler' }"));

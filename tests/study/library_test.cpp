@@ -125,7 +125,7 @@ TEST_F(LibraryTest, AFreedParameterSurvivesOpenModelica) {
   }
   const Case longer = load_named("Lib.Two", "parameters.'lag[1].n' = 3");
   EXPECT_EQ(longer.problem.model->signature().outputs.size(), 5U);
-  EXPECT_TRUE(refuses([&] { load_named("Lib.Broken"); }, {"package.mo:7", "kk"}));
+  EXPECT_TRUE(refuses([&] { load_named("Lib.Broken"); }, {"package.mo:19", "kk"}));
 }
 
 TEST_F(LibraryTest, RecordsInRecordsComeThroughTheOrdinaryForm) {

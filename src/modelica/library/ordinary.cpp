@@ -11,6 +11,7 @@
 #include <span>
 #include <vector>
 
+#include "base/words.hpp"
 #include "modelica/library/finals.hpp"
 #include "modelica/token_stream.hpp"
 
@@ -292,11 +293,12 @@ class Converter {
 
 bool is_garbled(std::string_view base) {
   if (!is_base_modelica(base) || base.find("[:].") != base.npos) return true;
-  // As in: parameter 'Type' 'a'.'b'
-  while (!base.empty()) {
+  std::set<std::string_view> records;
+  for (base.remove_prefix(std::min(base.rfind("\n  model "), base.size())); !base.empty();) {
     const std::string_view line = take_line(base);
-    const std::string_view head = line.substr(0, line.find_first_of("(=\""));
-    if (line.starts_with("    parameter '") && head.find("'.'") != head.npos) return true;
+    const std::string_view head = trim(line.substr(0, line.find_first_of("(=\";")));
+    if (!line.starts_with("    parameter '")) continue;
+    if (head.find("'.'") != head.npos || !records.insert(head).second) return true;
   }
   return false;
 }

@@ -253,7 +253,12 @@ void Events::doubt_near_starts(const State& state) {
       continue;
     }
     if (movements == nullptr) movements = &trigger_.movements(state);
-    if ((*movements)[i] == 0 || !consequence_.to_rates_alone(point_of(state), i)) continue;
+    if ((*movements)[i] == 0) continue;
+    // Off its surface a state heads away or has an event anyway, but a signal stays as it is.
+    const bool matters =
+        consequence_.to_rates_alone(point_of(state), i) ||
+        (functions_.equations.is_timed(i) && consequence_.to_results(point_of(state), {&i, 1}));
+    if (!matters) continue;
     journal_->doubts.push_back(fmt::format(
         "{} starts exactly on the point of switching, and the parameters move it, so the gradient "
         "holds only on the side where it does not switch; move them off that point",

@@ -25,9 +25,8 @@ class Way:
 
 # Leaving the states' effect on the sensitivities to the iteration saves a second Jacobian.
 PLAIN = {"second_order_correction": False}
-REFERENCE = Way(options=PLAIN, scalar=False)
 WAYS = {
-    "CVODES, forward, MX": REFERENCE,
+    "CVODES, forward, MX": Way(options=PLAIN, scalar=False),
     "CVODES, forward, SX": Way(options=PLAIN),
     "CVODES, adjoint": Way(options={"steps_per_checkpoint": 5000}, scalar=False, adjoint=True),
     "IDAS, forward": Way("idas", PLAIN, scalar=False),

@@ -200,7 +200,7 @@ TEST(Events, ABallWithARestingModeComesToRest) {
 TEST(Events, ASignalThatStartsOnItsThresholdIsFlagged) {
   expect_doubt(
       {.declarations = "parameter Real p = 0; Real x(start = 1), u; Boolean free = u <= 0;",
-       .equations = "u = p + (if time > 0.5 then 1 else 0); der(x) = if free then 0 else -u;",
+       .equations = "u = p + (if time > 0.5 then time else 0); der(x) = if free then 0 else -u;",
        .free = {{"p", 0}}},
       "starts exactly on the point of switching");
 }

@@ -45,6 +45,7 @@ class Example:
     name: str
     program: Path
     scratch: Path
+    flat_file: str = ""  # If given, it is run in place of the library's model.
 
     @cached_property
     def description(self) -> Any:
@@ -65,7 +66,8 @@ class Example:
 
     def saltus(self, command: str, tables: str = "") -> Any:
         case = self.scratch / "case.toml"
-        case.write_text(f'[model]\nname = "{self.name}"\n{tables}')
+        model = f"file = {json.dumps(self.flat_file)}" if self.flat_file else f'name = "{self.name}"'
+        case.write_text(f"[model]\n{model}\n{tables}")
         words = [self.program, command, case, "--json", "--threads", "1", "--out", self.scratch]
         done = subprocess.run(list(map(str, words)), capture_output=True, text=True, check=False)
         if done.returncode not in (0, 2, 3):

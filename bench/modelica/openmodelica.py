@@ -58,10 +58,11 @@ def examples_of(packages: list[str], folder: Path) -> list[str]:
 class Simulator:
     folder: Path
     cold_seconds: float  # From the flat model to the result, without loading or flattening.
+    patience: int = 30  # Seconds.
 
     def run(self, *flags: str) -> str:
         done = subprocess.run(
-            [self.folder / "model", "-alarm=30", *flags],
+            [self.folder / "model", f"-alarm={self.patience}", *flags],
             cwd=self.folder,
             env=environment(self.folder),
             capture_output=True,

@@ -32,7 +32,7 @@ def loosest(example: Example, reference: Trace, simulate: Callable[[float], Trac
 
 def their_settings(example: Example, reference: Trace, simulator: Simulator) -> list[list[str]]:
     def simulate(solver: list[str], tolerance: float) -> Trace:
-        return simulator.trace(*solver, f"-tolerance={tolerance}", "-alarm=3")
+        return simulator.trace(*solver, f"-tolerance={tolerance}")
 
     found = [(solver, loosest(example, reference, partial(simulate, solver))) for solver in SOLVERS]
     return [[*solver, f"-tolerance={tolerance}"] for solver, tolerance in found if tolerance]
@@ -44,7 +44,7 @@ def race(example: Example) -> tuple[float, float]:
     tolerance = loosest(example, reference, example.trace)
     if tolerance is None:
         return 0, 0
-    # The flat file is in the cache by now.
+    example.flat_file = example.description["flat_file"]
     cold = warm = float("inf")
     for _ in range(ROUNDS):
         begun = time.perf_counter()
@@ -55,6 +55,7 @@ def race(example: Example) -> tuple[float, float]:
     folder = example.scratch / example.name
     their_cold = compile_model(example.name, folder / "cold", "-O0").cold_seconds
     simulator = compile_model(example.name, folder / "warm", "-O2 -march=native")
+    simulator.patience = 3
     their_warm, flags = min(
         (min(simulator.seconds(*flags) for _ in range(ROUNDS)), flags)
         for flags in their_settings(example, reference, simulator)

@@ -52,6 +52,11 @@ Tracer::Tracer(Stepper& stepper, const Setup& setup, const Signature& signature,
       !(interval_ > 0 && span_ / interval_ * static_cast<double>(row_.size() + 1) < most_numbers)) {
     throw InputError(fmt::format("an output interval of {} is too small; raise it", interval_));
   }
+  // Growing would copy a wide trace several times, which can take longer than the run.
+  if (arrays_.empty() && span_ > 0) {
+    const double numbers = (1.5 * span_ / interval_ + 2) * static_cast<double>(row_.size());
+    trace_.values.reserve(static_cast<std::size_t>(std::min(numbers, 1e7)));
+  }
 }
 
 double Tracer::grid_time() const {

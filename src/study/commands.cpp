@@ -53,7 +53,9 @@ void evaluate(const Case& study, Derivative derivative, const Control& control,
     run.stop = std::min(*run.stop, std::lerp(*run.start, stop->at(result.values), 1.25));
   }
   march::Evaluator evaluator(std::move(problem), control);
-  result.evaluation = evaluator.evaluate(result.values, {derivative, true, study.trace_interval});
+  // The evaluator ends here, so its traces need no copy.
+  result.evaluation = std::move(const_cast<march::Evaluation&>(
+      evaluator.evaluate(result.values, {derivative, true, study.trace_interval})));
   result.cells = evaluator.cells();
   result.status = result.evaluation.status;
   result.failure = result.evaluation.failure;

@@ -62,7 +62,8 @@ def equations(scalar: bool) -> tuple[dict[str, Any], Any, int]:
 
 def gradient_function(way: Way, tolerance: float) -> Callable[[], list[float]]:
     ode, start, probe = equations(way.scalar)
-    options = {"reltol": tolerance, "abstol": tolerance / 100, "max_num_steps": 10**6}
+    options: dict[str, Any] = {"reltol": tolerance, "abstol": tolerance / 100}
+    options["max_num_steps"] = 10**6
     options |= {"linear_solver": "csparse", "disable_internal_warnings": True} | way.options
     run = casadi.integrator("run", way.solver, ode, 0, [SWITCH, STOP], options)
     p = casadi.MX.sym("p", len(PARAMETERS))

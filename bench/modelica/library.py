@@ -66,7 +66,9 @@ class Example:
 
     def saltus(self, command: str, tables: str = "") -> Any:
         case = self.scratch / "case.toml"
-        model = f"file = {json.dumps(self.flat_file)}" if self.flat_file else f'name = "{self.name}"'
+        model = (
+            f"file = {json.dumps(self.flat_file)}" if self.flat_file else f'name = "{self.name}"'
+        )
         case.write_text(f"[model]\n{model}\n{tables}")
         words = [self.program, command, case, "--json", "--threads", "1", "--out", self.scratch]
         done = subprocess.run(list(map(str, words)), capture_output=True, text=True, check=False)

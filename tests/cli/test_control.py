@@ -64,7 +64,7 @@ class Optima(ControlTest):
         self.assertLess(max(float(row.split(",")[column]) for row in rows[1:]), 1 / 9 + 1e-6)
 
     def test_the_costate_jumps_at_a_switch(self):
-        # The Hamiltonian is continuous, so u^2 before equals u^2 + 2 d u after: u falls from 2 to 1.
+        # The Hamiltonian is continuous: u^2 before is u^2 + 3 u after, so u falls from 2 to 1.
         model = ("input Real u; Real x(start = 0);", "der(x) = u + (if x > 1.02 then 1.5 else 0);")
         result = self.solve(
             model,
@@ -125,7 +125,7 @@ class Optima(ControlTest):
 class Results(ControlTest):
     TABLES = (
         "time.stop = { value = 3, max = 10 }\n"
-        'controls.u = { times = [0.7, 2.0], value = [1, 0.2, -0.5], free = "both", hold = "step" }\n'
+        'controls.u = { times = [0.7, 2], value = [1, 0.2, -0.5], free = "both", hold = "step" }\n'
         'objective.integral = "1 + u^2"\nconstraints.final = ["x == 1", "v == 0"]'
     )
 
@@ -170,7 +170,7 @@ class Faults(ControlTest):
     def test_what_cannot_be_met_fails_by_name(self):
         result = self.solve(
             CART,
-            'time.stop = 1\ncontrols.u = { pieces = 5, min = -1, max = 1 }\n'
+            "time.stop = 1\ncontrols.u = { pieces = 5, min = -1, max = 1 }\n"
             'objective.integral = "u^2"\nconstraints.final = "x >= 2"',
             status=3,
         )

@@ -78,8 +78,12 @@ class InspectTest(ProgramTest):
             self.assertEqual(parameters[name]["can_set"], can_set)
             self.assertIs(parameters[name]["can_free"], False)
             self.assertIn(reason, parameters[name]["reason"])
-        self.assertEqual([(x["name"], x["start"]) for x in found["states"]], [("x[1]", 1), ("x[2]", 1)])
-        self.assertEqual([(x["unknowns"], x["linear"]) for x in found["loops"]], [(["a", "b"], False)])
+        self.assertEqual(
+            [(x["name"], x["start"]) for x in found["states"]], [("x[1]", 1), ("x[2]", 1)]
+        )
+        self.assertEqual(
+            [(x["unknowns"], x["linear"]) for x in found["loops"]], [(["a", "b"], False)]
+        )
         self.assertEqual(
             sorted((x["condition"], x["kind"]) for x in found["events"]),
             [("time > 0.5", "time"), ("x[n] < 0.5", "state")],

@@ -15,15 +15,43 @@ LINEAR, AKIMA, CONSTANT, FRITSCH_BUTLAND, STEFFEN, MODIFIED_AKIMA = range(1, 7)
 HOLD, SLOPE, PERIODIC, REFUSE = range(1, 5)
 
 # From OpenModelica 1.26.3 with version 4.1.0 of the library, with the extrapolation SLOPE.
-US = [-0.5103891625616, 0.2359162561576, 1.280743842365, 2.972369458128, 4.61424137931, 5.460054187192]
-VS = [1.25802266979, -1.227577358068, 5.641318629015, -1.294956330327, 4.4066475941, -1.352112287838]
+US = [
+    -0.5103891625616,
+    0.2359162561576,
+    1.280743842365,
+    2.972369458128,
+    4.61424137931,
+    5.460054187192,
+]
+VS = [
+    1.25802266979,
+    -1.227577358068,
+    5.641318629015,
+    -1.294956330327,
+    4.4066475941,
+    -1.352112287838,
+]
 CURVES = {
     LINEAR: [-1.0415566502, 1.9436650246, 3.3903719212, 0.58289162562, 2.4569655172, 5.8402167488],
     AKIMA: [-1.9347376847, 2.238885144, 3.4427752565, 0.24584713513, 2.2591902173, 6.300270936],
     CONSTANT: [-1.0415566502, 1, 3, 3.5, 0, 5.8402167488],
-    FRITSCH_BUTLAND: [-1.0415566502, 2.1216296536, 3.4749489659, 0.27865947598, 2.3263868263, 5.8402167488],
+    FRITSCH_BUTLAND: [
+        -1.0415566502,
+        2.1216296536,
+        3.4749489659,
+        0.27865947598,
+        2.3263868263,
+        5.8402167488,
+    ],
     STEFFEN: [-1.0415566502, 2.1200406837, 3.4759633687, 0.27865947598, 2.3350920724, 5.8402167488],
-    MODIFIED_AKIMA: [-1.5967772933, 2.2055958986, 3.4377115011, 0.3753825332, 2.2506319496, 6.1688268825],
+    MODIFIED_AKIMA: [
+        -1.5967772933,
+        2.2055958986,
+        3.4377115011,
+        0.3753825332,
+        2.2506319496,
+        6.1688268825,
+    ],
 }
 SURFACES = {
     LINEAR: [1.0340502061, 1.5849040299, 4.916326482, 1.7484979149, 0.24175509429, -5.7596931406],
@@ -150,7 +178,9 @@ class TableTest(ProgramTest):
         slopes = [(rows[7][1] - rows[9][1]) / 2, (rows[12][0] - rows[10][0]) / 2]
         for kind, smoothness in itertools.product(("1D", "time"), range(1, 7)):
             with self.subTest(kind=kind, smoothness=smoothness):
-                text = flat(kind, rows, (smoothness, SLOPE), "y = get(id, 1, p * time); der(area) = y;")
+                text = flat(
+                    kind, rows, (smoothness, SLOPE), "y = get(id, 1, p * time); der(area) = y;"
+                )
                 result = self.solve(text, *free, command="check")
                 if smoothness == LINEAR:
                     for found, slope in zip(result["gradient"].values(), slopes, strict=False):
@@ -185,7 +215,11 @@ class TableTest(ProgramTest):
             result = self.solve(text, f"parameters.file='{file}'", stop=5)
             self.assertAlmostEqual(result["objective"], area_under(POINTS), 9)
         for file, content, message in [
-            ("t.txt", "#1\ndouble a(2,2)\n0 1\n1 2,5\n", "t.txt:2: 'a' is declared as 2 by 2, but 5"),
+            (
+                "t.txt",
+                "#1\ndouble a(2,2)\n0 1\n1 2,5\n",
+                "t.txt:2: 'a' is declared as 2 by 2, but 5",
+            ),
             ("t.txt", "#1\ndouble aa(1,2)\n0 1\n", "no table 'a'"),
             ("t.txt", "#1\ndouble a(2,2)\n1 1\n0 2\n", "must not decrease"),
             ("t.csv", "x;y\n0;1\n1;2,5\n", "t.csv:3: '2,5' is not a finite number"),

@@ -386,7 +386,8 @@ std::optional<std::vector<Columns>> sparsity(const Graph& graph, std::span<const
   std::size_t entries = 0;
   for (const Expr root : roots) {
     settle(result.emplace_back(rows[part.find(root)]));
-    if ((entries += result.back().size()) > most) return std::nullopt;
+    entries += result.back().size();
+    if (entries > most) return std::nullopt;
   }
   return result;
 }

@@ -77,7 +77,7 @@ int operand_count(Op op) {
   return op == Op::select || op == Op::feed ? 3 : 2;
 }
 
-Graph::Graph() : nodes_(1), finite_(1, true), table_(3 * 32) {}
+Graph::Graph() : nodes_(1), finite_(1, true), table_(std::size_t{3} * 32) {}
 
 Expr Graph::constant(double value) {
   return value == 0 ? zero : intern({.op = Op::constant, .value = value});

@@ -13,13 +13,14 @@ march::Derivative derivative_for(Method method) {
 }
 
 /// Shifts the chosen parameters a little, each by a different share so as to break symmetries.
-Vector nudged(Vector values, const std::vector<bool>& chosen, const Box& box, double share) {
+Vector nudged(Vector values, const std::vector<bool>& chosen, const Box& box, double share,
+              double sign = 1) {
   for (std::size_t j = 0; j < values.size(); ++j) {
     if (!chosen[j]) continue;
     const double size =
         std::min(values[j] != 0 ? std::abs(values[j]) : 1, box.upper[j] - box.lower[j]);
     const double change = share * size * (1 + std::fmod(0.618 * static_cast<double>(j), 1));
-    values[j] += box.room(j, values[j], 1) >= change ? change : -change;
+    values[j] += box.room(j, values[j], sign) >= change ? sign * change : -sign * change;
   }
   return values;
 }
@@ -100,25 +101,30 @@ void run(Objective& objective, const SearchOptions& options, SearchResult& resul
 
 /// A slope of exactly zero may be a saddle or a peak, as for a * b at a = b = 0.
 void leave_saddle(Objective& objective, const SearchOptions& options, SearchResult& result) {
-  const Point& point = *result.best;
+  const Point point = *result.best;
+  const Vector history = result.history;
   if (options.method == Method::least_squares && point.objective <= point.noise) return;
   std::vector<bool> level(point.values.size());
   for (std::size_t j = 0; j < level.size(); ++j) {
     level[j] = point.gradient[j] == 0 && !options.box.fixed(j);
   }
   if (std::ranges::count(level, true) == 0) return;
-  SearchResult beside;
-  beside.best =
-      objective.at(nudged(point.values, level, options.box, 1e-2), derivative_for(options.method));
-  if (!beside.best) return;
-  bool sloping = false;
-  for (std::size_t j = 0; j < level.size(); ++j) {
-    sloping = sloping || (level[j] && beside.best->gradient[j] != 0);
+  for (const double sign : {1, -1}) {
+    SearchResult beside;
+    beside.best = objective.at(nudged(point.values, level, options.box, 1e-2, sign),
+                               derivative_for(options.method));
+    // The first side shows whether this is a true minimum, unless the other is lower, as for u^3.
+    if (!beside.best || (sign < 0 && beside.best->objective >= point.objective)) continue;
+    bool sloping = false;
+    for (std::size_t j = 0; j < level.size(); ++j) {
+      sloping = sloping || (level[j] && beside.best->gradient[j] != 0);
+    }
+    if (!sloping) continue;
+    beside.history = history;
+    run(objective, options, beside);
+    if (beside.best->objective < result.best->objective - result.resolution)
+      result = std::move(beside);
   }
-  if (!sloping) return;
-  beside.history = result.history;
-  run(objective, options, beside);
-  if (beside.best->objective < point.objective - result.resolution) result = std::move(beside);
 }
 
 /// Without the Jacobian, a narrow valley can pass for a minimum. Gauss-Newton sees through that,
@@ -175,6 +181,12 @@ SearchResult minimise(Objective& objective, const Vector& start, const SearchOpt
     result.history = {result.best->objective};
     if (options.report) options.report(0, result.best->objective);
     run(objective, options, result);
+    if (result.best->objective < -1e30 * std::max(std::abs(result.history.front()), 1.0)) {
+      result.outcome = Outcome::stalled;
+      result.reason =
+          "The objective falls without limit, so there may be no minimum; give the parameters "
+          "bounds.";
+    }
     if (result.outcome == Outcome::converged && plunges(result)) {
       result.outcome = Outcome::stalled;
       result.reason =

@@ -18,8 +18,9 @@ struct Inspection {
     std::string type = "Real";
     /// Absent where only flattening the model again can tell.
     std::optional<bool> can_set = true, can_free = true;
-    std::string reason;    ///< Why it cannot be free.
-    bool is_free = false;  ///< In the case.
+    std::string reason;     ///< Why it cannot be free.
+    bool is_free = false;   ///< In the case.
+    bool is_bound = false;  ///< The model gives it a number or a formula.
   };
   struct State {
     march::Variable variable;

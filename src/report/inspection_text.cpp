@@ -84,7 +84,9 @@ std::string parameter_sections(const Inspection& inspection) {
   });
   for (const Inspection::Parameter& each : parameters) {
     const march::Parameter& p = each.declared;
-    std::string value = p.value ? shown(p.value) : each.can_set == true ? "none" : "";
+    std::string value = p.value                                  ? shown(p.value)
+                        : each.can_set == true && !each.is_bound ? "none"
+                                                                 : "";
     if (p.value && each.type == "Boolean") value = *p.value != 0 ? "true" : "false";
     if (each.can_free == true) {
       free.push_back({p.name, value, p.unit, shown(p.min), shown(p.max), each.is_free ? "free" : "",

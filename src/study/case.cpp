@@ -238,7 +238,7 @@ Case load_case(const std::filesystem::path& file, const std::vector<std::string>
   };
   adapt_models(study.adapt, loaded);
   study.problem.model = loaded.model;
-  read_all_parameters(root, loaded.markers, study.problem, study.warnings);
+  read_all_parameters(root, loaded, study.problem, study.warnings);
   if (study.steering) study.steering->complete(study.problem);
   study.problem.adjoint_memory = loaded.adjoint_memory.value_or(study.problem.adjoint_memory);
   study.markers = std::move(loaded.markers);

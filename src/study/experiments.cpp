@@ -388,11 +388,11 @@ std::vector<DerivedOutput> read_experiments(const Node& root, Files& files, cons
   return changes;
 }
 
-void read_all_parameters(const Node& root, const Markers& markers, march::Problem& problem,
+void read_all_parameters(const Node& root, const LoadedModel& loaded, march::Problem& problem,
                          std::vector<std::string>& warnings) {
   const std::vector<const Node*> tables = data_tables(root);
-  read_parameters(root, tables, problem);
-  if (markers.extent > 0) warn_of_default_release(root, tables, problem, warnings);
+  read_parameters(root, tables, loaded.computed, problem);
+  if (loaded.markers.extent > 0) warn_of_default_release(root, tables, problem, warnings);
 }
 
 }  // namespace saltus::study

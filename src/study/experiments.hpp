@@ -17,7 +17,7 @@ std::vector<DerivedOutput> read_experiments(const Node& root, Files& files, cons
                                             std::vector<std::string>& warnings);
 
 /// Then fills their parameters, and the free ones.
-void read_all_parameters(const Node& root, const Markers& markers, march::Problem& problem,
+void read_all_parameters(const Node& root, const LoadedModel& loaded, march::Problem& problem,
                          std::vector<std::string>& warnings);
 
 }  // namespace saltus::study

@@ -105,6 +105,7 @@ Inspection inspect_modelica(const ModelicaSource& source) {
   for (const Variable& variable : model.variables) {
     if (variable.role == Variable::Role::parameter) {
       result.parameters.push_back(describe_parameter(variable, dealings));
+      result.parameters.back().is_bound = variable.definition != modelica::no_node;
       for (const modelica::NodeId id : {variable.definition, variable.min, variable.max}) {
         model.extras.push_back({{}, id});
       }

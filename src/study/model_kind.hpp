@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -47,6 +48,7 @@ struct LoadedModel {
   Refiner refine;                         ///< Empty if the model takes no time steps.
   /// For a model with profiles: the same with more outputs, each one at a place: "T_e(0.5)".
   std::function<LoadedModel(const std::vector<std::string>&, const Location&)> with_probes;
+  std::set<std::string> computed;  ///< Parameters that follow from others which have no default.
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
   std::vector<std::filesystem::path> files;     ///< Those that the model's own file names.

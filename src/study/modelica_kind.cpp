@@ -138,8 +138,15 @@ LoadedModel load_modelica(Node& root, Files& files) {
   const auto source = std::make_shared<const ModelicaSource>(
       open_modelica(root, files, options, [&](const ModelicaSource& each) {
         ode::System system = modelica::lower(each.read(dealings));
+        std::vector<bool> is_bound;
+        for (const auto& parameter : system.parameters) is_bound.push_back(!!parameter.binding);
         loaded.model = ode::make_model(std::move(system), options.time);
-        return loaded.model->signature().name;
+        const march::Signature& model = loaded.model->signature();
+        for (std::size_t i = 0; i < is_bound.size(); ++i) {
+          const march::Parameter& parameter = model.parameters[i];
+          if (is_bound[i] && !parameter.value) loaded.computed.insert(parameter.name);
+        }
+        return model.name;
       }));
   loaded.files = dealings.files;
   loaded.smooth = [source](double width, const PilotRun& run) {

@@ -250,7 +250,7 @@ void join_parameter_names(Node& root) {
 }
 
 void read_parameters(const Node& root, const std::vector<const Node*>& tables,
-                     march::Problem& problem) {
+                     const std::set<std::string>& computed, march::Problem& problem) {
   const march::Signature& model = problem.model->signature();
   const Settings shared = read_table(&root, model, {});
   std::vector<Settings> own;
@@ -286,7 +286,8 @@ void read_parameters(const Node& root, const std::vector<const Node*>& tables,
     }
     for (const march::Parameter& parameter : model.parameters) {
       const std::string& name = parameter.name;
-      if (parameter.value || shared.find(name) || own[e].find(name)) continue;
+      if (parameter.value || computed.contains(name) || shared.find(name) || own[e].find(name))
+        continue;
       const Node* place = own.size() > 1 ? tables[e] : root.find("parameters");
       (place != nullptr ? *place : root)
           .fail(fmt::format("the parameter {0}{1} has no value; add the line {2} = VALUE under "

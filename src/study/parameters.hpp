@@ -1,6 +1,8 @@
 // The [parameters] tables of a case.
 #pragma once
 
+#include <set>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -17,8 +19,8 @@ bool is_parameter_key(std::string_view key);
 void join_parameter_names(Node& root);
 
 /// Fills `problem.free` and each experiment's fixed values. `tables` holds, for each experiment,
-/// the table that may have its own `parameters`, or null.
+/// the table that may have its own `parameters`, or null. The `computed` need no value.
 void read_parameters(const Node& root, const std::vector<const Node*>& tables,
-                     march::Problem& problem);
+                     const std::set<std::string>& computed, march::Problem& problem);
 
 }  // namespace saltus::study

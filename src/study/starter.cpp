@@ -133,6 +133,7 @@ class Starter {
       if (each.can_set != true || each.is_free || find("parameters", p.name) != nullptr) continue;
       const std::string meaning =
           report::printable(p.description + (p.unit.empty() ? "" : " [" + p.unit + "]"));
+      if (!p.value && each.is_bound) continue;
       if (!p.value) {
         needed += fmt::format("{} = {}  # The model gives no value; give yours. {}\n",
                               toml_key(p.name), std::min(std::max(1.0, p.min), p.max), meaning);

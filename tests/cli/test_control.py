@@ -195,5 +195,60 @@ class Faults(ControlTest):
                 self.assertIn(message, error)
 
 
+class AwkwardStartsAndScales(ControlTest):
+    RATE = "input Real u; Real x(start = 0);"
+    PIECES = "time.stop = 1\ncontrols.u = { pieces = 3, min = -1, max = 1 }\n"
+
+    def test_a_stiff_penalty_hides_no_other_term(self):
+        result = self.solve(
+            CART,
+            "time = { stop = 1, rtol = 1e-6 }\ncontrols.u.pieces = 20\n"
+            'objective = { integral = "u^2", final = "1e12 * ((x - 1)^2 + v^2)" }\n'
+            'constraints.path = "v <= 5"',
+        )
+        self.assertAlmostEqual(result["objective"], 12 / (1 - 1 / 20**2), delta=1e-4)
+
+    def test_a_level_start_is_left_to_either_side(self):
+        for rate in ("u * abs(u)", "-u * abs(u)", "u^3"):
+            for limit in ("", 'constraints.path = "x <= 1"'):
+                with self.subTest(rate=rate, limit=limit):
+                    model = self.RATE, f"der(x) = {rate};"
+                    result = self.solve(model, self.PIECES + f'objective.final = "x"\n{limit}')
+                    self.assertAlmostEqual(result["objective"], -1, delta=1e-6)
+
+    def test_an_unbounded_objective_is_no_minimum(self):
+        tables = 'time.stop = 1\ncontrols.u.pieces = 3\nobjective.final = "x"'
+        result = self.solve((self.RATE, "der(x) = u;"), tables, status=3)
+        self.assertIn("without limit", result["warnings"][0])
+
+    def test_a_stall_keeps_a_better_start(self):
+        self.pose(
+            CART,
+            'time.stop = 3\nobjective.integral = "abs(u)"\n'
+            "controls.u = { pieces = 6, min = -1, max = 1, value = [1, 0, 0, 0, 0, -1] }\n"
+            'constraints.final = ["x == 1.25", "v == 0"]',
+        )
+        self.saltus("fit", "case.toml")
+        self.assertAlmostEqual(self.result()["objective"], 1, delta=1e-6)
+
+    def test_the_clock_may_start_anywhere(self):
+        result = self.solve(
+            CART,
+            "time = { start = 1.7e9, stop = { value = 1700000500, max = 1700001000 } }\n"
+            'controls.u = { pieces = 2, min = -1, max = 1, free = "both", value = [0.5, -0.5] }\n'
+            'objective.final = "time"\nconstraints.final = ["x == 10000", "v == 0"]',
+        )
+        self.assertAlmostEqual(result["objective"] - 1.7e9, 200, delta=0.01)
+
+    def test_an_offset_does_not_excuse_a_miss(self):
+        result = self.solve(
+            ("input Real u; Real T(start = 293.15);", "der(T) = u - (T - 293.15);"),
+            "time = { stop = 5, rtol = 1e-5 }\ncontrols.u = { pieces = 2, min = 0, max = 1 }\n"
+            'objective.integral = "u^2"\nconstraints.final = "T == 294.4"',
+            status=3,
+        )
+        self.assertIn("fails by 0.257", result["failure"])
+
+
 if __name__ == "__main__":
     unittest.main()

@@ -171,5 +171,16 @@ class LibraryTest(ProgramTest):
         self.saltus("run", "Rig.case.toml")
 
 
+class Bindings(ProgramTest):
+    def test_a_formula_over_a_parameter_without_a_value_is_kept(self):
+        self.write(
+            "m.mo",
+            "model M parameter Real k, d = 2 * k; Real x(start = 0); equation der(x) = d; end M;",
+        )
+        self.saltus("inspect", "m.mo")
+        self.saltus("run", "M.case.toml", "--set", "parameters.k=5")
+        self.assertAlmostEqual(self.result()["final"]["x"], 10)
+
+
 if __name__ == "__main__":
     unittest.main()

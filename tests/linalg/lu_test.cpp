@@ -119,6 +119,7 @@ TEST(FrontalLu, LeavesChainsAndPoorPivotsToOthers) {
   const std::vector<Entry> pattern = grid_pattern(12, random);
   FrontalLu lu(plan_fronts(144, pattern), false);
   std::vector<double> entries;
+  entries.reserve(pattern.size());
   for (const auto [row, column] : pattern) {
     entries.push_back(row == column ? 0 : 1 + static_cast<double>(random() % 100) / 101);
   }

@@ -34,7 +34,11 @@ void expect_exact(const Case& c, double objective, const std::vector<double>& gr
     const Evaluation result = evaluate(problem, derivative);
     ASSERT_EQ(result.status, march::Status::ok) << result.failure;
     EXPECT_THAT(result.doubts, testing::IsEmpty());
-    EXPECT_THAT(result.warnings, testing::IsEmpty());
+    if (c.warning.empty()) {
+      EXPECT_THAT(result.warnings, testing::IsEmpty());
+    } else {
+      EXPECT_THAT(result.warnings, testing::ElementsAre(testing::HasSubstr(c.warning)));
+    }
     EXPECT_NEAR(result.objective, objective, tolerance * std::max(1.0, std::abs(objective)));
     if (derivative == Derivative::none) continue;
     ASSERT_EQ(result.gradient.size(), gradient.size());

@@ -27,6 +27,7 @@ struct Case {
   double start = 0;
   std::vector<march::Input> inputs;
   std::vector<march::Measurement> measurements;
+  std::string warning;  ///< Part of the one warning that is due.
 };
 
 march::Problem make_problem(const Case& c);
@@ -34,7 +35,7 @@ Evaluation evaluate(const march::Problem& problem, Derivative derivative = Deriv
                     bool trace = false);
 Evaluation evaluate(const Case& c, Derivative derivative = Derivative::none, bool trace = false);
 
-/// Both sweeps give this objective and gradient, with no doubt or warning.
+/// Both sweeps give this objective and gradient, with no doubt or other warning.
 void expect_exact(const Case& c, double objective, const std::vector<double>& gradient,
                   double tolerance = 1e-8);
 /// Both sweeps finish, with a doubt that holds this text.

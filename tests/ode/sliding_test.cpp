@@ -39,7 +39,8 @@ TEST(Sliding, ARelayHoldsItsLevelHoweverItIsWritten) {
          .equations = "der(x) = u - d;" + equations,
          .free = {{"a", a}, {"c", c}, {"d", d}},
          .final = "x + u",
-         .integral = "u ^ 2"},
+         .integral = "u ^ 2",
+         .warning = "as for a fast relay"},
         // u is a for the share (d + 1) / (a + 1) of the time, and else -1.
         c + d + a * a * entry + (1 + (a - 1) * (d + 1)) * (1 - entry),
         {2 * a * entry + (d + 1) * (1 - entry) - (a - 1) * entry, 1 + (a - 1),
@@ -253,6 +254,24 @@ TEST(Sliding, RunsRepeatThemselvesUnderCheckpoints) {
     for (std::size_t j = 0; j < values.size(); ++j) {
       EXPECT_NEAR(pieces.gradient.at(j), whole.gradient.at(j), 1e-7);
     }
+  }
+}
+
+TEST(Sliding, WhatIsNotLinearInTheSwitchIsFlagged) {
+  Case c{.declarations = "Real x(start = 0), F, y;",
+         .equations = "F = sign(x); der(x) = 0.3 - F; y = F^2;"};
+  EXPECT_THAT(evaluate(c).warnings, mentions("'y' is not linear"));
+  c.equations = "F = sign(x); der(x) = 0.3 - F; y = 2 * F * time - F / 3;";
+  EXPECT_THAT(evaluate(c).warnings, ElementsAre());
+}
+
+TEST(Sliding, ASwitchThatContradictsItselfFails) {
+  for (const char* equation :
+       {"v = if v > 0 then -1 else 1;", "v = noEvent(if v > 0 then -1 else 1);",
+        "v + 0.5 * sign(v) = 0.1;", "v + 0.5 * sign(v) = if time < 0.5 then 1 else 0.1;"}) {
+    const Case c{.declarations = "Real x(start = 0), v;",
+                 .equations = std::string("der(x) = v;") + equation};
+    EXPECT_THAT(evaluate(c).failure, HasSubstr("no solution on either side")) << equation;
   }
 }
 

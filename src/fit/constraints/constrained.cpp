@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <map>
 #include <utility>
 
@@ -78,16 +79,29 @@ class Constrained {
         fences_(constraints, tolerance_),
         program_(probe_, [this](const Readings& found) { return take(found); }),
         is_time_(n_),
+        origins_(n_),
         values_(start) {
     for (const Grid& grid : constraints.grids) {
       for (const Moment& knot : grid.knots) {
-        for (const auto& [j, weight] : knot.terms) is_time_[j] = is_time_[j] || grid.free_times;
+        for (const auto& [j, weight] : knot.terms) {
+          is_time_[j] = is_time_[j] || grid.free_times;
+          origins_[j] = grid.knots.front().constant;
+        }
       }
     }
     if (n_ <= few_parameters) program_.measure_curvature();
   }
 
   const Objective& objective() const { return probe_.objective(); }
+
+  /// Starts to either side, if this one was a saddle or a peak that the search never left.
+  std::vector<Vector> side_starts(const Vector& start) const {
+    const bool rests = std::ranges::any_of(level_, [&](std::size_t j) {
+      return std::abs(result_.best->values[j] - start[j]) <= nudge * sizes_[j];
+    });
+    if (!rests) return {};
+    return {nudged(start, sizes_, 0.1), nudged(start, sizes_, -0.1)};
+  }
 
   void run() {
     if (!begin()) return;
@@ -128,6 +142,8 @@ class Constrained {
       solved->history = result_.history;
       result_ = std::move(*solved);
       exit = IpoptExit::solved;
+    } else if (exit == IpoptExit::solved && all_met()) {
+      sharpen();
     }
     conclude(exit);
   }
@@ -165,26 +181,33 @@ class Constrained {
     for (std::size_t i = 0; i < readings().size(); ++i) {
       double& size = courses_[plan_.course_of(readings()[i])].size;
       for (std::size_t j = 0; j < n_; ++j) {
-        size = std::max(size, 1e-4 * std::abs(here_.slopes(j, i) * values[j]));
+        size = std::max(size, 1e-4 * std::abs(here_.slopes(j, i) * (values[j] - origins_[j])));
       }
     }
     result_.best = here_.point;
     result_.standings = judge(problem_, constraints_, courses_);
+    if (all_met() && (!feasible_ || here_.point.objective < feasible_->objective))
+      feasible_ = here_.point;
     return true;
   }
 
-  Vector nudged(const Vector& sizes) const {
-    Vector values = values_;
+  /// Times count from the start of the run, whose clock may read anything.
+  Vector magnitudes(Vector values) const {
+    for (std::size_t j = 0; j < n_; ++j) values[j] -= origins_[j];
+    return values;
+  }
+
+  Vector nudged(Vector values, const Vector& sizes, double share = nudge) const {
     for (std::size_t j = 0; j < n_; ++j) {
-      const double change = nudge * sizes[j] * (0.5 + std::fmod(0.618 * static_cast<double>(j), 1));
-      const double sign = options_.box.room(j, values[j], 1) >= change ? 1 : -1;
+      const double change = share * sizes[j] * (0.5 + std::fmod(0.618 * static_cast<double>(j), 1));
+      const double sign = options_.box.room(j, values[j], change) >= std::abs(change) ? 1 : -1;
       if (!is_time_[j]) values[j] = options_.box.clamp(j, values[j] + sign * change);
     }
     return values;
   }
 
   Readings read_beside(const Vector& sizes) {
-    return probe_.read(nudged(sizes), readings()).value_or(here_);
+    return probe_.read(nudged(values_, sizes), readings()).value_or(here_);
   }
 
   bool begin() {
@@ -192,16 +215,22 @@ class Constrained {
       const double range = parameter.max - parameter.min;
       sizes_.push_back(range > 0 && std::isfinite(range) ? range / 2 : 1);
     }
-    sizes_ = family_sizes(problem_, values_, sizes_, 0);
+    sizes_ = family_sizes(problem_, magnitudes(values_), sizes_, 0);
     if (!look(values_)) {
       result_.reason = probe_.failure();
       // As for sqrt(k) at k = 0, there may be a value but no derivative.
-      if (!probe_.survey(values_) || !look(nudged(sizes_))) return false;
+      if (!probe_.survey(values_) || !look(nudged(values_, sizes_))) return false;
     }
     result_.history = {here_.point.objective};
     plan_.drop_repeats(here_, read_beside(sizes_));
     if (!look(values_)) return false;
     scales_ = measure(sizes_);
+    for (std::size_t j = 0; j < n_; ++j) {
+      bool is_level = here_.point.gradient[j] == 0 && !is_time_[j];
+      for (std::size_t i = 0; i < readings().size(); ++i)
+        is_level = is_level && here_.slopes(j, i) == 0;
+      if (is_level) level_.push_back(j);
+    }
     return true;
   }
 
@@ -230,7 +259,7 @@ class Constrained {
 
   // Tolerances that were set at a far start mean little here.
   bool rescale() {
-    const Scales now = measure(family_sizes(problem_, values_, sizes_, 1e-2));
+    const Scales now = measure(family_sizes(problem_, magnitudes(values_), sizes_, 1e-2));
     const auto near = [](double a, double b) { return a < 100 * b && b < 100 * a; };
     if (near(now.objective, scales_.objective) &&
         std::ranges::equal(now.values, scales_.values, near) &&
@@ -241,13 +270,36 @@ class Constrained {
     return true;
   }
 
+  double slope_tolerance() const { return std::clamp(10 * objective().accuracy(), 1e-9, 1e-4); }
+  double last_barrier() const { return 1e-2 * slope_tolerance() * sharpness_; }
+
+  // A stiff penalty sets the objective's scale, and the barrier's last weight can then hide all
+  // the other terms. It is lowered for as long as that gains much.
+  void sharpen() {
+    constexpr double least = 1e-9, share = 1e-4;
+    while (sharpness_ > least && !exhausted() &&
+           last_barrier() * scales_.objective > 1e-2 * share * std::abs(result_.best->objective) &&
+           last_barrier() * scales_.objective > objective().worst_noise(*result_.best)) {
+      SearchResult before = result_;
+      sharpness_ *= 1e-3;
+      solve(true);
+      const double gain = share * std::abs(before.best->objective);
+      if (!look(program_.unscaled(iterate_.x)) || !all_met() ||
+          here_.point.objective > before.best->objective - gain) {
+        result_ = std::move(before);
+        return;
+      }
+      add_multipliers();
+    }
+  }
+
   IpoptExit solve(bool warm) {
     Scales scales{scales_.values, scales_.objective};
     Vector noise;
     std::vector<Order> orders = fences_.orders();
     orders.insert(orders.begin(), lengths_.begin(), lengths_.end());
     rows_ = {Vector(orders.size(), 0), Vector(orders.size(), HUGE_VAL)};
-    IpoptSettings settings{std::clamp(10 * objective().accuracy(), 1e-9, 1e-4), 0.1 * tolerance_};
+    IpoptSettings settings{slope_tolerance(), 0.1 * tolerance_};
     double worst = 0;
     for (const Reading& reading : readings()) {
       const std::size_t k = plan_.course_of(reading);
@@ -267,6 +319,7 @@ class Constrained {
     // A heavy barrier would draw the start to the middle of the bounds, and so forget it.
     settings.barrier = 0.03 / static_cast<double>(n_ + rows_.lower.size());
     if (warm) settings.barrier *= std::clamp(10 * worst, 1e-5, 1.0);
+    settings.last_barrier = last_barrier();
     settings.warm = warm;
     program_.pose(std::move(orders), readings(), std::move(scales), std::move(noise));
     iterate_.x = program_.scaled(values_);
@@ -384,6 +437,16 @@ class Constrained {
 
   void conclude(IpoptExit exit) {
     if (result_.standings.size() != courses_.size()) look(values_);
+    if (exit != IpoptExit::solved && exit != IpoptExit::unbounded && feasible_ &&
+        (!all_met() || feasible_->objective < result_.best->objective)) {
+      look(Vector(feasible_->values));
+    }
+    // A temperature in kelvin is allowed far more than the parameters could ever move it.
+    for (std::size_t k = 0; exit == IpoptExit::infeasible && k < courses_.size(); ++k) {
+      Standing& standing = result_.standings[k];
+      if (standing.violation > tolerance_ * scales_.readings[k])
+        standing.met = standing.active = false;
+    }
     result_.avoided.resize(n_);
     result_.slack = result_.best->noise;
     result_.resolution = objective().worst_noise(*result_.best) + tolerance_ * scales_.objective;
@@ -409,7 +472,8 @@ class Constrained {
 
   bool fails_only_between() const {
     std::vector<bool> enforced(result_.standings.size());
-    for (const Reading& reading : readings()) enforced[plan_.course_of(reading)] = true;
+    for (const Reading& reading : readings())
+      enforced[plan_.course_of(reading)] = plan_.is_equality(reading);
     for (std::size_t k = 0; k < enforced.size(); ++k) {
       const Standing& standing = result_.standings[k];
       if (!standing.met && !(standing.path && enforced[k])) return false;
@@ -429,8 +493,12 @@ class Constrained {
   Fences fences_;
   ScaledProgram program_;
   std::vector<bool> is_time_;
+  Vector origins_;
   Vector sizes_;  ///< Of the parameters, at the start.
   Scales scales_;
+  double sharpness_ = 1;
+  std::optional<Point> feasible_;   ///< The lowest point that was seen to meet the constraints.
+  std::vector<std::size_t> level_;  ///< The parameters on which nothing depends at the start.
 
   // Of the last `look`.
   Vector values_;
@@ -449,17 +517,30 @@ SearchResult minimise_constrained(const march::Problem& problem, const Constrain
                                   const Vector& start, const SearchOptions& options,
                                   const Control& control) {
   require_ipopt();
-  SearchResult result;
-  Constrained search(problem, constraints, start, options, control, result);
-  try {
-    search.run();
-  } catch (const Interrupted&) {
-    result.outcome = Outcome::interrupted;
-    result.avoided.resize(start.size());
+  SearchResult best;
+  std::size_t evaluations = 0, failures = 0;
+  std::vector<Vector> starts{start};
+  for (std::size_t k = 0; k < starts.size() && best.outcome != Outcome::interrupted; ++k) {
+    SearchResult result;
+    Constrained search(problem, constraints, starts[k], options, control, result);
+    try {
+      search.run();
+      if (k == 0) std::ranges::move(search.side_starts(start), std::back_inserter(starts));
+    } catch (const Interrupted&) {
+      result.outcome = best.outcome = Outcome::interrupted;
+      result.avoided.resize(start.size());
+    }
+    evaluations += search.objective().evaluations();
+    failures += search.objective().failures();
+    const bool is_met = result.outcome == Outcome::converged || result.outcome == Outcome::stalled;
+    if (k == 0 || (is_met && (best.outcome == Outcome::infeasible ||
+                              result.best->objective < best.best->objective - best.resolution))) {
+      best = std::move(result);
+    }
   }
-  result.own_evaluations = search.objective().evaluations();
-  result.own_failures = search.objective().failures();
-  return result;
+  best.own_evaluations = evaluations;
+  best.own_failures = failures;
+  return best;
 }
 
 void order_times(const march::Problem& problem, const Constraints& constraints, Vector& values) {

@@ -189,7 +189,7 @@ void set_options(const Library& ipopt, void* problem, const IpoptSettings& setti
   number("bound_relax_factor", 0);  // No point outside the bounds is simulated.
   number("tol", settings.tolerance);
   number("constr_viol_tol", settings.feasibility);
-  number("compl_inf_tol", 1e-2 * settings.tolerance);
+  number("compl_inf_tol", settings.last_barrier);
   count("acceptable_iter", 0);
   number("diverging_iterates_tol", 1e15);
   number("mu_init", settings.barrier);

@@ -39,7 +39,8 @@ struct IpoptSettings {
   double tolerance = 0;  ///< Of the Lagrangian's gradient.
   double feasibility = 0;
   double barrier = 0;  ///< Its first weight.
-  bool warm = false;   ///< The multipliers are given too.
+  double last_barrier = 0;
+  bool warm = false;  ///< The multipliers are given too.
 };
 
 enum class IpoptExit { solved, infeasible, unbounded, overdetermined, stuck };

@@ -109,8 +109,9 @@ void lay_out(const Indices& places, const Indices& front_of, FrontTree& tree) {
       later.push_back(std::max(places[tree.pattern[k].row], places[tree.pattern[k].column]));
     }
     for (const std::uint32_t child : front.children) {
-      const auto own = std::span(tree.below).subspan(tree.fronts[child].below);
-      later.insert(later.end(), own.begin(), own.begin() + tree.fronts[child].height);
+      const auto own =
+          std::span(tree.below).subspan(tree.fronts[child].below, tree.fronts[child].height);
+      later.insert(later.end(), own.begin(), own.end());
     }
     std::erase_if(later, [&](std::uint32_t place) { return place < front.first + front.width; });
     std::ranges::sort(later);

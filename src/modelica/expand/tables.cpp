@@ -42,16 +42,21 @@ class LibraryTable {
     }
   }
 
+  bool is_in_file() {
+    const std::string file = text(1);
+    return file != "NoName" && !trim(file).empty();
+  }
+
   // The matrix as the other functions want it: from its file, or with its known entries folded.
   Value matrix() {
     Value result = fields_[2];
-    if (const std::string file = text(1); file != "NoName" && !trim(file).empty()) {
+    if (is_in_file()) {
       MatrixRequest request{text(0)};
       if (layout_.delimiter + 1 < fields_.size()) {
         request.delimiter = text(layout_.delimiter);
         request.header_lines = terms_[host_.settle(fields_[layout_.delimiter + 1])].number;
       }
-      const Matrix found = read_matrix(host_.find_file(file), request);
+      const Matrix found = read_matrix(host_.find_file(text(1)), request);
       result.shape = {found.rows, found.columns};
       result.terms.resize(terms_.count(result.shape));
       std::ranges::transform(found.values, result.terms.begin(),
@@ -76,8 +81,11 @@ class LibraryTable {
         const Number a = along.knots[i - 1], b = along.knots[i];
         const Number holds = may_jump ? if_less(b, a, 0, 1) : if_less(a, b, 1, 0);
         if (holds == 0) {
-          terms_.fail(fmt::format("{}, but {} follows {} at its point {}; correct the table", rule,
-                                  b.value(), a.value(), i + 1));
+          const std::string cause =
+              fmt::format("{}, but {} follows {} at its point {}; correct the table", rule,
+                          b.value(), a.value(), i + 1);
+          if (is_in_file()) throw InputError({host_.find_file(text(1)).string()}, cause);
+          terms_.fail(cause);
         }
         if (!holds.is_plain()) {
           host_.require(terms_.apply(may_jump ? Kind::less_equal : Kind::less, term(a), term(b)),

@@ -62,7 +62,9 @@ Matrix read_csv(std::string_view text, Location where, const MatrixRequest& requ
   Matrix matrix;
   while (!text.empty()) {
     std::string_view line = take_until(text, "\n");
-    if (++where.line <= request.header_lines || trim(line).empty()) continue;
+    if (++where.line <= request.header_lines ||
+        line.find_first_not_of(request.delimiter + " \t\r") == std::string_view::npos)
+      continue;
     std::vector<std::string_view> cells;
     if (request.delimiter == " ") {
       cells = split_fields(line, " \t");
@@ -185,7 +187,7 @@ Matrix read_mat(const std::filesystem::path& file, const std::string& wanted) {
     for (std::size_t k = 0; k < count; ++k) {
       matrix.values[k % matrix.rows * matrix.columns + k / matrix.rows] = read(stream, swapped);
     }
-    if (type % 10 != 0 || parts > 1 ||
+    if (type % 10 != 0 || parts > 1 || count == 0 ||
         !std::ranges::all_of(matrix.values, [](double x) { return std::isfinite(x); })) {
       throw InputError({file.string()},
                        quote(wanted) + " is not a full matrix of finite real numbers; give one");

@@ -302,10 +302,29 @@ void Events::run_rounds(State& state, std::optional<Firing> crossed, bool new_in
     review_hysteresis(state);
     new_inputs = false;
   }
+  if (!ended_) require_settled(state);
   trigger_.close_instant(*journal_);
   close_guards(state);
   if (leapt) guards_[crossed->guard] = {};  // At a pole a survey says nothing of use.
   find_next_deadline(state);
+}
+
+// A relation that has used up its firings may rest on its surface, but not far on the wrong side.
+void Events::require_settled(const State& state) const {
+  for (std::size_t i = 0; i < guards_.size(); ++i) {
+    const Guard& guard = guards_[i];
+    if (history_[i].at_this_instant < most_firings_per_instant || guard.decided ||
+        guard.redundant || guards_.is_watcher(i) ||
+        !(guards_.side(state.q.values(), i) * guard.gap <
+          -most_hysteresis * guard.tolerance - guard.band - guard.hysteresis)) {
+      continue;
+    }
+    throw NumericalError(fmt::format(
+        "at time {:.10g}, {} chatters: taken as true it comes out false, and the reverse, so the "
+        "equations have no solution on either side; give the switch a slope, as tanh(v / width) "
+        "does, or put a state such as a mass between its effect and its cause",
+        state.time(), guards_.describe(i)));
+  }
 }
 
 void Events::close_guards(const State& state) {

@@ -54,6 +54,7 @@ class Events {
   bool review(const State& state, march::Journal& journal);
   void open(State& state, march::Journal& journal, march::Record* record);
   void run_rounds(State& state, std::optional<Firing> crossed, bool new_inputs);
+  void require_settled(const State& state) const;
   void close_guards(const State& state);
   void slide_from_rest(State& state);
   void reselect(State& state);

@@ -334,6 +334,37 @@ std::vector<Surface> likely_surfaces(const System& system, std::span<const std::
   return surfaces;
 }
 
+std::optional<std::string> find_curved(const System& system, const Surface& surface) {
+  enum Degree : std::uint8_t { fixed, linear, curved };
+  const Graph& graph = system.graph;
+  std::vector<Degree> degrees(graph.size());
+  for (const auto& [i, value] : surface.relations) degrees[system.relations[i].symbol.id] = linear;
+  for (const auto& [i, value] : surface.held) degrees[system.held[i].symbol.id] = linear;
+  for (const std::size_t i : surface.formulas) degrees[system.held[i].symbol.id] = linear;
+  for (std::uint32_t id = 1; id < graph.size(); ++id) {
+    const expr::Node& node = graph[Expr{id}];
+    const Degree a = degrees[node.a.id], b = degrees[node.b.id], c = degrees[node.c.id];
+    const Op op = node.op;
+    if (std::max({a, b, c}) == fixed) continue;
+    const bool is_product = op == Op::mul || op == Op::strong_mul;
+    const bool is_logic = op == Op::logical_not || (op >= Op::less && op <= Op::logical_or);
+    // What a loop makes of a switch is not looked into.
+    const bool keeps = op == Op::add || op == Op::sub || op == Op::neg || op >= Op::follow ||
+                       (is_product && std::min(a, b) == fixed) || (op == Op::div && b == fixed);
+    degrees[id] = is_logic           ? linear
+                  : op == Op::select ? std::max({linear, b, c})
+                  : keeps            ? std::max({a, b, c})
+                                     : curved;
+  }
+  for (std::size_t i = 0; i < system.outputs.size(); ++i) {
+    if (degrees[system.outputs[i].id] == curved) return system.signature.outputs[i].name;
+  }
+  for (const System::State& state : system.states) {
+    if (degrees[state.derivative.id] == curved) return "der(" + state.name + ")";
+  }
+  return std::nullopt;
+}
+
 bool is_formula(const System& system, std::size_t held) {
   const std::vector<Expr> used = expr::reachable(system.graph, {&system.held[held].after_event, 1});
   return std::ranges::find(used, system.held[held].symbol) == used.end();

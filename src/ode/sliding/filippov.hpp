@@ -11,7 +11,9 @@
 
 #include <compare>
 #include <cstddef>
+#include <optional>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -38,6 +40,10 @@ System with_sliding(System system, std::span<const Surface> surfaces);
 
 /// The surfaces that the relations would make if each side differed in nothing but them.
 std::vector<Surface> likely_surfaces(const System& system, std::span<const std::size_t> relations);
+
+/// An output or a rate that is not linear in what the surface switches, as F^2 is with
+/// F = sign(v). Its mix then differs from its formula at the mixed values.
+std::optional<std::string> find_curved(const System& system, const Surface& surface);
 
 /// Whether a real held value's equation is free of its own past.
 bool is_formula(const System& system, std::size_t held);

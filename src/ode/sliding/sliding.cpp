@@ -266,6 +266,18 @@ void Sliding::warn(const std::string& text, double time, march::Journal& journal
     journal.warnings.push_back(fmt::format("at time {:.10g}, {}", time, text));
 }
 
+void Sliding::warn_if_curved(const Surface& surface, march::Journal& journal) {
+  const auto [entry, is_new] = curved_.try_emplace(surface.tag());
+  if (is_new) entry->second = find_curved(plain_, surface);
+  if (!entry->second) return;
+  const std::string text = fmt::format(
+      "the state slides along {}, and '{}' is not linear in what that switches. It is averaged "
+      "over both sides, as for a fast relay, which is wrong for a force that holds a body at rest; "
+      "for that, compute it from a smooth friction law",
+      guards_.describe(surface.members[0]), *entry->second);
+  if (std::ranges::count(journal.warnings, text) == 0) journal.warnings.push_back(text);
+}
+
 std::vector<std::pair<std::size_t, std::string>> Sliding::adopt(const State& state,
                                                                 march::Journal& journal) {
   std::vector<std::pair<std::size_t, std::string>> news;
@@ -293,6 +305,7 @@ std::vector<std::pair<std::size_t, std::string>> Sliding::adopt(const State& sta
     }
     if (!changes || !contacts_[k].slides) continue;
     news.emplace_back(lead, "sliding begins");
+    warn_if_curved(candidates_[k].surface, journal);
     if (differentiating_ && !is_twice_differentiable(plain_, lead)) {
       journal.doubts.push_back(fmt::format(
           "the state slides along {}, whose sides come from an algebraic loop or a delay, so the "

@@ -7,6 +7,8 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -63,6 +65,7 @@ class Sliding {
   void engage(State& state, Jump& jump);
   double displacement(const State& state);
   void check_uniqueness(const State& state, march::Journal& journal);
+  void warn_if_curved(const Surface& surface, march::Journal& journal);
   void warn(const std::string& text, double time, march::Journal& journal);
 
   Functions& functions_;
@@ -73,6 +76,7 @@ class Sliding {
   double span_;
   Sides sides_;
   std::vector<Surface> known_;  // What the functions can slide along, in the order of discovery.
+  std::map<double, std::optional<std::string>> curved_;  // By tag.
   std::vector<std::size_t> suspects_;
   std::size_t steps_ = 0;  // Since the last decision.
   bool differentiating_ = false;

@@ -51,13 +51,16 @@ class Differencer {
     constexpr double clear_of_noise = 1e5;
     const double longest = std::min(room, x_ == 0 ? 1e4 : first_step * std::max(std::abs(x_), 1.0));
     double step = std::min(room, first_step * (x_ == 0 ? std::min(1.0, room) : std::abs(x_)));
-    for (double growth = 100; step < longest; growth *= 10) {
+    const double usual = step;
+    if (step >= longest) return step;
+    for (double growth = 100;; growth *= 10) {
       const auto& sample = at(side * step);
       if (!sample || std::abs(sample->value - centre_.value) > clear_of_noise * sample->noise)
-        break;
+        return step;
+      // No step shows anything, as for the phase of a wave over whole periods.
+      if (step >= longest) return usual;
       step = std::min(longest, step * growth);
     }
-    return step;
   }
 
   // `side` is 0 for central differences.

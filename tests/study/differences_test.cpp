@@ -52,6 +52,12 @@ TEST(Differences, SeePastANearbyKinkButNotAJump) {
   EXPECT_FALSE(derive([](double x) { return x > 1 ? 2.0 : 1.0; }, 1)->settled);
 }
 
+TEST(Differences, AFlatFunctionKeepsTheUsualStep) {
+  const auto found = derive([](double /*x*/) { return 134.0; }, 0);
+  expect_derivative(found, 0, 1e-6);
+  EXPECT_LE(found->step, 0.01);
+}
+
 TEST(Differences, ErrorEstimatesCoverNoise) {
   std::mt19937_64 random(3);
   std::uniform_real_distribution<double> uniform(-1, 1);

@@ -3,6 +3,7 @@ project(saltus VERSION 0.1.0 DESCRIPTION "Differentiable simulation" LANGUAGES C
 
 option(SALTUS_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(SALTUS_BENCH "Build the benchmarks, which need their peers" OFF)
+option(SALTUS_PYTHON_PACKAGE "Build the Python package, which needs nanobind" OFF)
 option(SALTUS_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -27,6 +28,9 @@ foreach(module base ad linalg expr field march ode fit surrogate modelica plasma
   add_subdirectory(src/${module})
 endforeach()
 
+if(SALTUS_PYTHON_PACKAGE)
+  add_subdirectory(python)
+endif()
 if(SALTUS_TESTS)
   add_subdirectory(examples)
 endif()

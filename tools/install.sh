@@ -6,13 +6,14 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/saltus
 apt_build="g++ cmake ninja-build ccache libasmjit-dev libboost-dev libcli11-dev libeigen3-dev
   libfmt-dev libhwy-dev liblbfgspp-dev libmetis-dev libnetcdf-dev libsuitesparse-dev
   libpugixml-dev libsundials-dev libtomlplusplus-dev nlohmann-json3-dev zlib1g-dev
-  coinor-libipopt-dev"
+  coinor-libipopt-dev libcereal-dev libtbb-dev"
 apt_test="clang-format-19 clang-tidy-22 libgtest-dev libgmock-dev libxml2-dev python3 python3-venv
-  libadolc-dev llvm-14-dev libgccjit-12-dev"
+  libadolc-dev llvm-14-dev libgccjit-12-dev openmpi-bin python3-dev"
 conda_build="c-compiler cxx-compiler cmake ninja ccache libboost-headers cli11 eigen=3.4
   fmt ipopt lbfgspp libhwy libnetcdf metis pugixml suitesparse sundials tomlplusplus nlohmann_json
-  zlib"
-conda_test="clang-format=19 clang-tools=19 gtest gmock libxml2-devel python=3.11 pip"
+  zlib cereal tbb-devel"
+conda_test="clang-format=19 clang-tools=19 gtest gmock libxml2-devel python=3.11 pip
+  openmpi"
 
 # Prints the packages of the named groups for one package manager.
 packages() {
@@ -62,6 +63,11 @@ install_packages() {
     conda) install_with_conda "$@" ;;
     *) { command -v apt-get >/dev/null && install_with_apt "$@" >&2; } || install_with_conda "$@" ;;
   esac
+}
+
+# The cache then serves a checkout in any folder, and takes precompiled headers.
+share_ccache() {
+  export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1 CCACHE_SLOPPINESS=pch_defines,time_macros
 }
 
 # Sets $python to that of an environment with the given requirements.

@@ -1,1 +1,1 @@
-saltus_module(base LINKS Threads::Threads)
+saltus_module(base LINKS Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,5 +1,7 @@
 #include "base/team.hpp"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <system_error>
 #include <utility>
@@ -7,7 +9,12 @@
 namespace saltus {
 
 std::size_t thread_count(std::size_t option) {
-  return option > 0 ? option : std::max(std::thread::hardware_concurrency(), 1U);
+  if (option > 0) return option;
+  // A batch system or mpirun may have bound this process to a part of the machine.
+  if (cpu_set_t allowed; sched_getaffinity(0, sizeof(allowed), &allowed) == 0) {
+    return static_cast<std::size_t>(CPU_COUNT(&allowed));
+  }
+  return std::max(std::thread::hardware_concurrency(), 1U);
 }
 
 Team::Team(std::size_t threads) {

@@ -1,9 +1,13 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(saltus_cli arguments.cpp main.cpp terminal.cpp)
+add_library(saltus_program STATIC arguments.cpp program.cpp terminal.cpp)
+saltus_compile_options(saltus_program)
+target_compile_definitions(saltus_program PRIVATE SALTUS_VERSION="${PROJECT_VERSION}")
+target_link_libraries(saltus_program PUBLIC saltus_study fmt::fmt PRIVATE CLI11::CLI11)
+
+add_executable(saltus_cli main.cpp)
 saltus_compile_options(saltus_cli)
-target_compile_definitions(saltus_cli PRIVATE SALTUS_VERSION="${PROJECT_VERSION}")
-target_link_libraries(saltus_cli PRIVATE saltus_study fmt::fmt CLI11::CLI11)
+target_link_libraries(saltus_cli PRIVATE saltus_program)
 set_target_properties(saltus_cli PROPERTIES
   OUTPUT_NAME saltus RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 # Parsing runs once, and this file compiles several times faster so.

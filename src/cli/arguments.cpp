@@ -81,6 +81,10 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_command(app, arguments, "check", "Check the derivatives and the error from the time steps",
               "  saltus check case.toml\n"
               "  saltus check case.toml --set time.rtol=1e-6");
+  add_command(app, arguments, "sweep", "Run an ensemble, on threads or under mpirun",
+              "  saltus sweep case.toml --set sweep.samples=10000\n"
+              "  saltus sweep ball.mo --set time.stop=3 --set 'sweep.parameters.e=[0.6,0.7,0.8]'\n"
+              "  mpirun -n 8 saltus sweep case.toml");
   CLI::App& inspect = add_command(
       app, arguments, "inspect", "Show parameters, states, loops and events; write a starter case",
       "  saltus inspect ball.mo\n"

@@ -8,6 +8,7 @@
 #include "fit/constraints/constrained.hpp"
 #include "fit/crew.hpp"
 #include "fit/search.hpp"
+#include "fit/sharing.hpp"
 #include "fit/shooting/shooting.hpp"
 #include "fit/starts.hpp"
 #include "fit/task.hpp"
@@ -70,17 +71,15 @@ std::vector<SearchResult> run_starts(Crew& crew, Method method, const Options& o
   const march::Problem& problem = crew.objective().problem();
   std::vector<Vector> starts = draw_starts(problem.free, options.starts, options.seed);
   for (std::size_t k = 1; k < starts.size(); ++k) order_times(problem, task.constraints, starts[k]);
-  std::vector<SearchResult> results(starts.size());
-  crew.run(starts.size(), [&](std::size_t k, Objective& objective) {
+  return share_starts(crew, task.ranks, starts.size(), [&](std::size_t k, Objective& objective) {
     const std::string prefix =
         starts.size() > 1 ? fmt::format("start {} of {}, ", k + 1, starts.size()) : "";
     const auto report = [&](std::size_t iteration, double value) {
       crew.report(fmt::format("{}iteration {}, objective {:.6g}", prefix, iteration, value));
     };
-    SearchResult& result = results[k];
-    result = search_from(objective, starts[k],
-                         {method, bounds_of(problem), options.max_iterations, report}, task,
-                         options.control);
+    SearchResult result = search_from(objective, starts[k],
+                                      {method, bounds_of(problem), options.max_iterations, report},
+                                      task, options.control);
     result.start = starts[k];
     // Only the winner's arrays are needed, and they can be found again.
     if (result.best && starts.size() > 1 && !result.joined) {
@@ -88,8 +87,8 @@ std::vector<SearchResult> run_starts(Crew& crew, Method method, const Options& o
       result.best->residuals = Vector();
       result.best->sizes = Vector();
     }
+    return result;
   });
-  return results;
 }
 
 bool same_minimum(const SearchResult& a, const SearchResult& lowest) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/ranks.hpp"
 #include "fit/constraints/constraints.hpp"
 #include "fit/constraints/standing.hpp"
 #include "march/segmented.hpp"
@@ -15,6 +16,7 @@ struct Task {
   Constraints constraints;
   std::optional<march::Segmented> segmented;  ///< The problem's model, with nodes.
   std::size_t segments = 1;
+  Ranks* ranks = nullptr;  ///< That share the starts.
 };
 
 struct Solution {

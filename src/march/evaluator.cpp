@@ -107,9 +107,12 @@ struct Evaluator::Workspace {
     const StepCounts& steps = result.runs[e].steps;
     if (steps.stalled == 0) return;
     if (result.status == Status::ok) result.status = Status::stalled;
-    result.warnings.push_back(fmt::format(
-        "{}{} of {} steps did not converge, with residuals up to {:.3g}; take smaller steps",
-        prefix(e), steps.stalled, steps.count, steps.max_residual));
+    result.warnings.push_back(
+        fmt::format("{}{} of {} steps did not converge", prefix(e), steps.stalled, steps.count));
+    if (steps.max_residual > 0) {
+      result.warnings.back() +=
+          fmt::format(", with residuals up to {:.3g}; take smaller steps", steps.max_residual);
+    }
     if (result.derivative != Derivative::none) {
       add_once(result.doubts, "the gradient passes through steps that did not converge");
     }

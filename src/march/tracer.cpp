@@ -27,6 +27,8 @@ double grid_intervals(std::size_t outputs) {
   return 50 * rows_within(1e5, outputs, 1, default_intervals / 50);
 }
 
+}  // namespace
+
 std::size_t array_width(const Signature& signature) {
   std::size_t width = 0;
   for (const ArrayOutput& array : signature.arrays) {
@@ -34,8 +36,6 @@ std::size_t array_width(const Signature& signature) {
   }
   return width;
 }
-
-}  // namespace
 
 Tracer::Tracer(Stepper& stepper, const Setup& setup, const Signature& signature,
                std::optional<double> interval, Trace& trace)

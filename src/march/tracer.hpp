@@ -9,6 +9,9 @@
 
 namespace saltus::march {
 
+/// The numbers that the arrays have together.
+std::size_t array_width(const Signature& signature);
+
 class Tracer {
  public:
   Tracer(Stepper& stepper, const Setup& setup, const Signature& signature,

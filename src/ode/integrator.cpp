@@ -3,15 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <cstdint>
 #include <utility>
 
 #include "ode/diagnosis.hpp"
 #include "ode/loops.hpp"
 #include "ode/methods/bdf.hpp"
 #include "ode/methods/combine.hpp"
+#include "ode/step_control.hpp"
 
 namespace saltus::ode {
 namespace {
@@ -20,14 +19,6 @@ constexpr double sliver = 1e-9;  // Of a fixed step: too little to be a step of 
 constexpr std::size_t pace_spacing = std::size_t{1} << 17;
 constexpr std::size_t first_review = 16;
 constexpr std::size_t widest_review_spacing = 256;
-
-// base^exponent to a few per cent, from the bits alone. The next step waits for this number, and
-// std::pow would take a fifth of a small model's step.
-double rough_power(double base, double exponent) {
-  constexpr double one = 0x1p52 * (1023 - 0.043);
-  const auto bits = static_cast<double>(std::bit_cast<std::int64_t>(base));
-  return std::bit_cast<double>(static_cast<std::int64_t>(one + exponent * (bits - one)));
-}
 
 std::size_t index_of(Scheme scheme) { return static_cast<std::size_t>(scheme); }
 
@@ -43,12 +34,8 @@ Integrator::Integrator(Functions& functions, const march::Setup& setup)
   explicit_scheme_ = options.rtol < 1e-5 ? Scheme::dop853 : Scheme::dopri5;
   stiff_scheme_ = options.rtol < 1e-6 && functions.states <= 12 ? Scheme::radau9 : Scheme::radau5;
   switches_ = options.scheme == Scheme::automatic && !options.step && functions.states > 0;
-  // A state at rest would otherwise let one step pass over a forcing that comes later.
-  const double span = setup.stop - setup.start;
-  // Likewise, a loop could lose the branch of its solution.
-  const bool guessing = functions.equations.loops_vary && !functions.system.guesses.empty();
   largest_step_ =
-      options.max_step.value_or(functions.equations.rates_use_time || guessing ? span / 100 : span);
+      largest_step(functions.system, functions.equations, options, setup.stop - setup.start);
 }
 
 Method& Integrator::method_for(Scheme scheme) {

@@ -5,6 +5,7 @@
 
 #include "ode/bindings.hpp"
 #include "ode/delay/past.hpp"
+#include "ode/lanes.hpp"
 #include "ode/rewrites/rewritable.hpp"
 #include "ode/stepper.hpp"
 #include "ode/system.hpp"
@@ -48,7 +49,10 @@ void complete_signature(System& system) {
                               std::find(used.begin(), used.end(), system.time) == used.end();
 }
 
-class OdeModel final : public march::Model, public HasJacobian, public Rewritable {
+class OdeModel final : public march::Model,
+                       public march::Batchable,
+                       public HasJacobian,
+                       public Rewritable {
  public:
   OdeModel(System system, const Options& options) : system_(std::move(system)), options_(options) {
     options_.validate();
@@ -60,15 +64,21 @@ class OdeModel final : public march::Model, public HasJacobian, public Rewritabl
   const march::Signature& signature() const override { return system_.signature; }
 
   std::unique_ptr<march::Stepper> stepper(const march::Setup& setup) const override {
-    Variant variant{setup.given, setup.free, {}, options_.step.has_value()};
-    std::sort(variant.free.begin(), variant.free.end());
-    for (const march::Input& input : setup.inputs) {
-      variant.linear_inputs.push_back(input.hold == march::Hold::linear);
-    }
+    const Variant variant = variant_of(setup);
     const auto sliding = [this, variant](std::span<const Surface> surfaces) {
       return sliding_program(variant, {surfaces.begin(), surfaces.end()});
     };
     return make_stepper(program_for(variant), sliding, setup);
+  }
+
+  bool has_batches(const march::Setup& setup) const override {
+    return suits_lanes(program_for(variant_of(setup)));
+  }
+
+  std::unique_ptr<march::Batch> batch(const march::Setup& setup, std::vector<double> stops,
+                                      std::size_t most_steps,
+                                      const std::string& method) const override {
+    return make_lanes(program_for(variant_of(setup)), setup, std::move(stops), most_steps, method);
   }
 
   std::shared_ptr<const march::Model> rewritten(const Rewrite& change) const override {
@@ -107,6 +117,15 @@ class OdeModel final : public march::Model, public HasJacobian, public Rewritabl
     System system;
     std::optional<Program> program;
   };
+
+  Variant variant_of(const march::Setup& setup) const {
+    Variant variant{setup.given, setup.free, {}, options_.step.has_value()};
+    std::sort(variant.free.begin(), variant.free.end());
+    for (const march::Input& input : setup.inputs) {
+      variant.linear_inputs.push_back(input.hold == march::Hold::linear);
+    }
+    return variant;
+  }
 
   // A fit may meet the surfaces in ever new orders, so only the latest programs are kept.
   std::shared_ptr<const Program> sliding_program(const Variant& variant,

@@ -34,7 +34,7 @@ const expr::Kernel& Program::kernel(Key key, std::size_t width, const Build& bui
   const std::vector<Buffer> buffers = build();
   const auto backend = options_.interpret ? expr::Backend::interpreter : expr::Backend::best;
   // Outside the rates, exact zeros and equalities decide what happens, so nothing may be fused.
-  const bool of_rates = std::get<Kind>(key) == Kind::fused_step ||
+  const bool of_rates = std::get<Kind>(key) >= Kind::fused_step ||
                         std::get<1>(key) == static_cast<std::size_t>(Map::rates);
   const auto rounding = of_rates ? expr::Rounding::fused : expr::Rounding::separate;
   const auto made = kernels_.try_emplace(key, graph_, buffers, width, backend, rounding);
@@ -167,6 +167,12 @@ const expr::Kernel& Program::fused_step(const ExplicitTable& table, std::size_t 
   const Key key{Kind::fused_step, static_cast<std::size_t>(table.scheme), width};
   return kernel(key, std::max<std::size_t>(width, 1), [&] {
     return fuse_step(graph_, equations_, tolerance_of(system_, options_), table, width);
+  });
+}
+
+const expr::Kernel& Program::lane_step(const ExplicitTable& table) const {
+  return kernel({Kind::lane_step, static_cast<std::size_t>(table.scheme), 0}, member_lanes, [&] {
+    return fuse_lane_step(graph_, equations_, tolerance_of(system_, options_), table);
   });
 }
 

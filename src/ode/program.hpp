@@ -16,6 +16,8 @@ namespace saltus::ode {
 
 /// With more states than this, linear algebra is most of a stiff step's cost.
 constexpr std::size_t most_small_states = 100;
+/// The members that `lane_step` takes at once.
+constexpr std::size_t member_lanes = 8;
 
 class Program {
  public:
@@ -47,9 +49,10 @@ class Program {
   const expr::Kernel& jacobian_diagonal() const;
   /// See fused_step.hpp. A width of 0 carries no tangents.
   const expr::Kernel& fused_step(const ExplicitTable& table, std::size_t width) const;
+  const expr::Kernel& lane_step(const ExplicitTable& table) const;
 
  private:
-  enum class Kind { value, tangent, adjoint, jacobian, diagonal, fused_step };
+  enum class Kind { value, tangent, adjoint, jacobian, diagonal, fused_step, lane_step };
   using Key = std::tuple<Kind, std::size_t, std::size_t>;
 
   template <class Build>

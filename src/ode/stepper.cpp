@@ -12,6 +12,7 @@
 #include "ode/events/retiming.hpp"
 #include "ode/loops.hpp"
 #include "ode/poles.hpp"
+#include "ode/step_control.hpp"
 #include "ode/step_finder.hpp"
 
 namespace saltus::ode {
@@ -20,8 +21,6 @@ namespace {
 using march::Journal;
 using march::Record;
 using march::Sweep;
-
-constexpr double resolved_size = 1e4;  // In absolute tolerances.
 
 // What a step's record ends with.
 struct Header {

@@ -1,30 +1,13 @@
-#include <fmt/compile.h>
-
 #include <algorithm>
-#include <array>
 #include <cmath>
 
+#include "report/cells.hpp"
 #include "report/format.hpp"
 #include "report/steering.hpp"
 #include "report/traces.hpp"
 
 namespace saltus::report {
 namespace {
-
-/// A spreadsheet runs text that starts like a formula, quoted or not, unless an apostrophe leads.
-std::string inert(std::string_view name) {
-  const std::string text = printable(name);
-  const std::size_t first = text.find_first_not_of(' ');
-  const bool formula = first != std::string::npos && text.find_first_of("=+-@") == first;
-  return formula ? '\'' + text : text;
-}
-
-std::string quote(const std::string& text) {
-  if (text.find_first_of(",;\" ") == std::string::npos) return text;
-  std::string out = "\"";
-  for (const char c : text) out.append(c == '"' ? 2 : 1, c);
-  return out + '"';
-}
 
 std::string header(const Findings& findings) {
   UniqueNames names;
@@ -34,12 +17,6 @@ std::string header(const Findings& findings) {
     line += ',' + quote(names.claim(inert(findings.signature.outputs[i].name)));
   }
   return line + (findings.several_experiments() ? ",experiment\n" : "\n");
-}
-
-void append(std::string& out, double value) {
-  if (std::isnan(value)) value = std::abs(value);  // Not "-nan".
-  std::array<char, 32> digits;
-  out.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), value));
 }
 
 /// Just before `time`, or from it on.

@@ -57,6 +57,14 @@ struct Misfit {
   std::size_t points = 0;
 };
 
+/// What every result file says first.
+struct Heading {
+  std::string command;
+  std::string case_name;
+  std::string title;
+  std::string description;
+};
+
 struct Verdict {
   enum class Tone { good, caution, bad };
   Tone tone = Tone::good;

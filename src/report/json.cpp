@@ -1,33 +1,14 @@
 // result.json. The library writes a number that is not finite as null.
-#include <nlohmann/json.hpp>
-
 #include <cmath>
 #include <utility>
 
 #include "report/findings.hpp"
+#include "report/json_object.hpp"
 #include "report/steering.hpp"
 #include "report/write.hpp"
 
 namespace saltus::report {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-/// An object whose keys are known to differ. Json::operator[] would search all earlier keys.
-class Object {
- public:
-  void add(std::string key, Json value) { items_.emplace_back(std::move(key), std::move(value)); }
-  void add_unless_empty(std::string key, Object object) {
-    if (!object.items_.empty()) add(std::move(key), object.take());
-  }
-  Json take() {
-    return Json::object_t(std::make_move_iterator(items_.begin()),
-                          std::make_move_iterator(items_.end()));
-  }
-
- private:
-  std::vector<std::pair<std::string, Json>> items_;
-};
 
 Json or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
 
@@ -249,17 +230,7 @@ std::string to_json(const Result& result) {
     if (jacobian->colours > 0) shape["colours"] = jacobian->colours;
     json.add("jacobian", std::move(shape));
   }
-  Object settings;
-  for (const auto& [key, value] : result.settings) {
-    settings.add(key, std::visit([](const auto& each) { return Json(each); }, value));
-  }
-  json.add_unless_empty("settings", std::move(settings));
-  if (!result.overrides.empty()) json.add("overrides", result.overrides);
-  json.add("seconds", {{"load", result.seconds.load},
-                       {"compile", result.seconds.compile},
-                       {"solve", result.seconds.solve}});
-  json.add("warnings", result.warnings);
-  return json.take().dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return finish_json(json, result.settings, result.overrides, result.seconds, result.warnings);
 }
 
 }  // namespace saltus::report

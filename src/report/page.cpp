@@ -11,6 +11,7 @@
 
 #include "report/figures.hpp"
 #include "report/format.hpp"
+#include "report/markup.hpp"
 #include "report/plasma_figures.hpp"
 #include "report/solid_figures.hpp"
 #include "report/steering.hpp"
@@ -23,53 +24,7 @@ namespace {
 constexpr std::size_t most_parameters = 200;
 constexpr std::size_t most_rows = 60;
 constexpr std::size_t most_plasma_outputs = 24;
-constexpr std::size_t most_listed = 20;
 constexpr std::size_t largest_matrix = 14;
-
-using Facts = std::vector<std::pair<std::string, std::string>>;
-
-// In this file, `text` is plain and gets escaped; `html` is not.
-
-std::string note(const std::string& text) {
-  return text.empty() ? "" : "<p class='note'>" + escape_html(text) + "</p>\n";
-}
-
-std::string noted(const std::string& html, const std::string& text) {
-  return html.empty() ? "" : html + note(text);
-}
-
-std::string section(std::string_view id, std::string_view title, const std::string& html) {
-  if (html.empty()) return {};
-  return fmt::format("<section id='{}'><h2>{}</h2>\n{}</section>\n", id, title, html);
-}
-
-std::string list(const std::vector<std::string>& texts) {
-  if (texts.empty()) return {};
-  std::string html = "<ul>";
-  for (std::size_t i = 0; i < std::min(texts.size(), most_listed); ++i) {
-    html += "<li>" + escape_html(texts[i]) + "</li>\n";
-  }
-  if (texts.size() > most_listed) {
-    html += fmt::format("<li>{} more in result.json.</li>", texts.size() - most_listed);
-  }
-  return html + "</ul>\n";
-}
-
-std::string definitions(std::string_view css_class, const Facts& facts) {
-  std::string html;
-  for (const auto& [term, text] : facts) {
-    if (text.empty()) continue;
-    html +=
-        fmt::format("<div><dt>{}</dt><dd>{}</dd></div>\n", escape_html(term), escape_html(text));
-  }
-  return fmt::format("<dl class='{}'>\n{}</dl>\n", css_class, html);
-}
-
-std::string duration(double seconds) {
-  return seconds < 0.9995 ? number(1000 * seconds, 3) + " ms" : fmt::format("{:.1f} s", seconds);
-}
-
-std::string grouped(std::size_t count) { return fmt::format("{}", fmt::group_digits(count)); }
 
 std::string key_figures(const Findings& findings) {
   const Result& result = findings.result;
@@ -98,10 +53,7 @@ std::string key_figures(const Findings& findings) {
 
 std::string verdict(const Findings& findings) {
   const Result& result = findings.result;
-  constexpr std::array tones{"good", "caution", "bad"};
-  const auto [tone, headline] = findings.verdict();
-  std::string html = fmt::format("<section id='verdict' class='{}'><h2>{}</h2>\n",
-                                 tones.at(static_cast<std::size_t>(tone)), headline);
+  std::string html;
   if (!result.failure.empty()) html += "<p>" + escape_html(result.failure) + "</p>\n";
   const auto gives_reason = [&](const std::string& text) {
     return text.ends_with(result.fit->reason);
@@ -110,7 +62,7 @@ std::string verdict(const Findings& findings) {
       std::ranges::none_of(result.warnings, gives_reason)) {
     html += "<p>" + escape_html(result.fit->reason) + "</p>\n";
   }
-  return html + list(result.warnings) + "</section>\n";
+  return verdict_section(findings.verdict(), html + list(result.warnings));
 }
 
 std::string parameters(const Findings& findings) {
@@ -264,15 +216,7 @@ std::string describe_experiment(const Findings& findings, std::size_t e) {
 
 std::string run_facts(const Findings& findings) {
   const Result& result = findings.result;
-  Facts facts{{"Command", result.command}, {"Case", result.case_name}};
-  facts.emplace_back("Overrides", fmt::format("{}", fmt::join(result.overrides, "; ")));
-  std::vector<std::string> settings;
-  settings.reserve(result.settings.size());
-  for (const auto& [key, value] : result.settings) {
-    settings.push_back(key + "=" +
-                       std::visit([](const auto& each) { return fmt::to_string(each); }, value));
-  }
-  facts.emplace_back("Settings", fmt::format("{}", fmt::join(settings, "; ")));
+  Facts facts = command_facts(result.command, result.case_name, result.overrides, result.settings);
   const std::size_t experiments = findings.experiment_names.size();
   for (std::size_t e = 0; e < std::min(experiments, most_listed); ++e) {
     facts.emplace_back(experiments > 1 ? "Experiment " + findings.experiment_names[e] : "Set-up",
@@ -296,10 +240,7 @@ std::string run_facts(const Findings& findings) {
     facts.emplace_back("Loss", fmt::format("{}, scale {}", name_of(loss.kind), number(loss.scale)));
   }
   if (result.fit) add_fit_facts(facts, result);
-  facts.emplace_back("Wall time",
-                     fmt::format("load {}, compile {}, solve {}", duration(result.seconds.load),
-                                 duration(result.seconds.compile), duration(result.seconds.solve)));
-  facts.emplace_back("Program", "Saltus " SALTUS_REPORT_VERSION);
+  add_program_facts(facts, result.seconds);
   return definitions("facts", facts) +
          note(
              "Beside this page, result.json has the numbers at full precision, and trace.csv and "
@@ -343,30 +284,10 @@ std::string sections(const Findings& findings) {
 
 std::string to_html(const Findings& findings) {
   const Result& result = findings.result;
-  const std::string& name = findings.signature.name;
   const std::string_view script = findings.plasma() ? player_js : result.solid ? solid_js : "";
-  return fmt::format(
-      R"(<!DOCTYPE html>
-<html lang='en'><head><meta charset='utf-8'/>
-<meta name='viewport' content='width=device-width, initial-scale=1'/>
-<meta http-equiv='Content-Security-Policy'
- content="default-src 'none'; style-src 'unsafe-inline'; img-src data:{policy}"/>
-<link rel='icon' href='data:,'/>
-<title>{name} · saltus {command}</title>
-<style>
-{css}</style></head>
-<body><main>
-<header><p class='command'>saltus {command} {case_name}</p><h1>{name}</h1>{description}</header>
-{sections}</main>{script}</body></html>
-)",
-      fmt::arg("name", escape_html(name.empty() ? result.case_name : name)),
-      fmt::arg("command", escape_html(result.command)),
-      fmt::arg("case_name", escape_html(result.case_name)),
-      fmt::arg("description", note(findings.signature.description)), fmt::arg("css", report_css),
-      fmt::arg("policy", script.empty() ? "" : "; script-src 'unsafe-inline'"),
-      fmt::arg("script",
-               script.empty() ? "" : fmt::format("<script>//<![CDATA[\n{}//]]></script>", script)),
-      fmt::arg("sections", sections(findings)));
+  return whole_page(
+      {result.command, result.case_name, findings.signature.name, findings.signature.description},
+      sections(findings), script);
 }
 
 }  // namespace saltus::report

@@ -119,6 +119,20 @@ std::string draw_series(const Series& series, const Frame& frame) {
   return draw_path(css_class, paths);
 }
 
+std::string draw_band(const Band& band, const Frame& frame) {
+  std::string forth;
+  std::vector<std::string> back;
+  for (std::size_t i = 0; i < band.x.size(); ++i) {
+    if (!std::isfinite(band.low[i] + band.high[i])) continue;
+    const double x = horizontal(frame.plot, band.x[i]);
+    forth += fmt::format("{:.1f} {:.1f} ", x, frame.vertical(band.low[i]));
+    back.push_back(fmt::format("{:.1f} {:.1f}", x, frame.vertical(band.high[i])));
+  }
+  return forth.empty() ? ""
+                       : fmt::format("<path class='band' d='M{}{}Z'/>", forth,
+                                     fmt::join(back.rbegin(), back.rend(), " "));
+}
+
 std::string draw_cursor(const Frame& frame) {
   std::vector<std::string> paths;
   paths.reserve(frame.plot.cursor.size());
@@ -183,6 +197,7 @@ std::string draw_panel(const Plot& plot, const Panel& panel, double upper, doubl
                        frame.upper, frame.lower);
   }
   std::string drawn;
+  for (const Band& band : panel.bands) drawn += draw_band(band, frame);
   for (const Series& series : panel.series) drawn += draw_series(series, frame);
   if (drawn.empty()) {
     drawn = label((left + right) / 2, upper + height / 2, "middle", "no finite values");

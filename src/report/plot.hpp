@@ -26,10 +26,16 @@ struct Series {
   std::span<const Points> frames;  ///< What a slider puts in the place of `x` and `y`.
 };
 
+/// A filled area between two curves, behind the series.
+struct Band {
+  std::vector<double> x, low, high;
+};
+
 struct Panel {
   Axis y;
   std::string label;
   std::vector<Series> series;
+  std::vector<Band> bands;
 };
 
 struct Plot {

@@ -46,6 +46,18 @@ void StagedFile::write(std::string_view bytes) {
   }
 }
 
+// netCDF would read some paths as URLs, and rewrite others, so the folder goes by a descriptor.
+std::string StagedFile::lend() {
+  ::close(descriptor_);
+  if (named_) ::unlink(temporary_.c_str());
+  temporary_.replace_filename(fmt::format(".{}.partial", target_.filename().string()));
+  named_ = true;
+  descriptor_ = ::open(target_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor_ < 0) fail_with_errno();
+  if (::access("/proc/self/fd", X_OK) != 0) return std::filesystem::absolute(temporary_).string();
+  return fmt::format("/proc/self/fd/{}/{}", descriptor_, temporary_.filename().string());
+}
+
 void StagedFile::seal() {
   if (!named_) {
     const std::string source = fmt::format("/proc/self/fd/{}", descriptor_);

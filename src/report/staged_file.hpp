@@ -15,6 +15,9 @@ class StagedFile {
   ~StagedFile();
 
   void write(std::string_view bytes);
+  /// In place of `write`: a path at which a library may make the file. One process at a time may
+  /// do so for one target, and it replaces what a killed one has left.
+  std::string lend();
   /// Does all that may fail for want of space.
   void seal();
   /// Replaces the target in one step.

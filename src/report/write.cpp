@@ -51,12 +51,16 @@ void require_writable(const fs::path& folder) {
   }
 }
 
-void write_files(const Result& result, const fs::path& folder) {
+bool make_folder(const fs::path& folder) {
   require_writable(folder);
   std::error_code error;
   const bool made = fs::create_directories(folder, error);
   if (error) refuse(folder, "cannot be made: " + error.message());
+  return made;
+}
 
+void write_files(const Result& result, const fs::path& folder) {
+  const bool made = make_folder(folder);
   try {
     const Findings findings(result);
     StagedFile csv(folder / "trace.csv");
@@ -81,7 +85,7 @@ void write_files(const Result& result, const fs::path& folder) {
     series.publish();
     for (StagedFile* file : files) file->publish();
   } catch (...) {
-    if (made) fs::remove(folder, error);
+    if (std::error_code error; made) fs::remove(folder, error);
     throw;
   }
 }

@@ -16,6 +16,9 @@ std::string to_text(const Result& result);
 /// Throws InputError if results could not be written to `folder`. Leaves nothing behind.
 void require_writable(const std::filesystem::path& folder);
 
+/// The same, and makes it. Returns whether it is new.
+bool make_folder(const std::filesystem::path& folder);
+
 /// Writes result.json, trace.csv, trace.nc and report.html, and controls.csv or a solid's VTU
 /// series, each whole or not at all. Throws InputError, naming the file and the cause, if it
 /// cannot.

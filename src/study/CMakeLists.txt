@@ -1,2 +1,5 @@
 find_package(tomlplusplus REQUIRED)
-saltus_module(study INTERNAL USES modelica plasma solid field fit report LINKS tomlplusplus::tomlplusplus)
+find_package(TBB REQUIRED)
+saltus_module(study INTERNAL USES modelica plasma solid field fit report
+  LINKS tomlplusplus::tomlplusplus TBB::tbb ZLIB::ZLIB)
+target_include_directories(saltus_study SYSTEM PRIVATE "${SALTUS_BOOST_MATH_INCLUDE}")

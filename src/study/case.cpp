@@ -1,14 +1,17 @@
 #include "study/case.hpp"
 
 #include <fmt/format.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <array>
+#include <fstream>
 #include <unordered_set>
 
 #include "base/team.hpp"
 #include "base/text_file.hpp"
 #include "base/words.hpp"
+#include "plasma/config/read.hpp"
 #include "report/write.hpp"
 #include "study/experiments.hpp"
 #include "study/parameters.hpp"
@@ -142,7 +145,7 @@ void read_settings(const Node& root, Case& study) {
 
 std::size_t threads_per_run(const Node& root, const Workload& workload) {
   const std::size_t threads = thread_count(workload.threads);
-  if (!workload.fits) return threads;
+  if (!workload.fits) return workload.sweeps ? 1 : threads;
   const Node* fit = root.find("fit");
   const Node* starts = fit != nullptr ? fit->find("starts") : nullptr;
   const std::size_t in_case = starts != nullptr ? starts->as_count(1) : 1;
@@ -165,6 +168,13 @@ std::vector<std::string> probes_of(const march::Problem& problem,
   return probes;
 }
 
+// Files count by their contents, since they may move.
+Node without_files(Node node) {
+  if (node.key == "file" && node.kind == Node::Kind::text) node.text.clear();
+  for (Node& child : node.children) child = without_files(std::move(child));
+  return node;
+}
+
 }  // namespace
 
 bool Case::has_objective() const {
@@ -185,8 +195,10 @@ void adapt_models(const Adapter& adapt, LoadedModel& loaded) {
   };
 }
 
-Node read_case(const std::filesystem::path& file, const std::vector<std::string>& overrides) {
-  Node root = read_tree(file);
+Node read_case(const std::filesystem::path& file, const std::vector<std::string>& overrides,
+               const Supplied& supplied) {
+  Node root = supplied.model ? Node{.where = {file.string()}, .children = {*supplied.model}}
+                             : read_tree(file);
   join_parameter_names(root);
   for (const std::string& assignment : overrides) apply_override(root, assignment);
   join_parameter_names(root);
@@ -201,16 +213,47 @@ Node read_case(const std::filesystem::path& file, const std::vector<std::string>
 }
 
 Case load_case(const std::filesystem::path& file, const std::vector<std::string>& overrides,
-               const Workload& workload) {
+               const Workload& workload, const Supplied& supplied) {
   const Stopwatch stopwatch;
-  Node root = read_case(file, overrides);
+  Node root = read_case(file, overrides, supplied);
+  const double seconds = stopwatch.seconds();
+  Case study = build_case(std::move(root), file, overrides, workload, supplied);
+  study.load_seconds += seconds;
+  return study;
+}
+
+std::uint64_t identity_of(const Case& study) {
+  uLong crc = 0, adler = 1;
+  const auto add = [&](std::string_view bytes) {
+    const auto* start = reinterpret_cast<const Bytef*>(bytes.data());
+    crc = crc32_z(crc, start, bytes.size());
+    adler = adler32_z(adler, start, bytes.size());
+  };
+  add(study.keys);
+  add(study.configuration);
+  std::string piece(std::size_t{1} << 16, '\0');
+  for (const std::filesystem::path& source : study.sources) {
+    std::ifstream stream(source, std::ios::binary);
+    while (stream.read(piece.data(), std::ssize(piece)).gcount() > 0)
+      add({piece.data(), static_cast<std::size_t>(stream.gcount())});
+  }
+  return std::uint64_t{crc} << 32U | adler;
+}
+
+Case build_case(Node root, const std::filesystem::path& file,
+                const std::vector<std::string>& overrides, const Workload& workload,
+                const Supplied& supplied) {
+  const Stopwatch stopwatch;
+  Case study;
+  if (workload.sweeps || workload.ranks != nullptr)
+    study.keys = plasma::to_json(without_files(root));
   const auto check_keys = [&] {
     root.allow({"format", "model", "time", "parameters", "data", "inputs", "controls", "objective",
-                "constraints", "fit", "output", "gradient"});
+                "constraints", "fit", "output", "gradient", "sweep"});
   };
   if (root.find("model") == nullptr) check_keys();
   Files files(file.parent_path());
-  LoadedModel loaded = load_model(root, files, threads_per_run(root, workload));
+  LoadedModel loaded = load_model(root, files, threads_per_run(root, workload), supplied);
   for (const Node& entry : root.entries()) {
     const auto& declared = loaded.model->signature().parameters;
     if (entry.overridden && !entry.is_table() && entry.key != "format" &&
@@ -221,16 +264,26 @@ Case load_case(const std::filesystem::path& file, const std::vector<std::string>
   }
   check_keys();
 
-  Case study;
   study.file = file;
+  study.is_supplied =
+      supplied.own || supplied.plasma.modules.transport || !supplied.plasma.modules.sources.empty();
+  study.threads = thread_count(workload.threads);
+  study.ranks = workload.ranks;
   study.problem.model = loaded.model;
   study.overrides = overrides;
   study.warnings = std::move(loaded.warnings);
   const std::vector<DerivedOutput> changes =
       read_experiments(root, files, loaded.markers, study.problem, study.warnings);
-  if (const std::vector<std::string> probes = probes_of(study.problem, changes); !probes.empty()) {
-    loaded = loaded.with_probes(probes, root.find("data")->where);
+  std::vector<std::string> probes = probes_of(study.problem, changes);
+  Location where = probes.empty() ? Location{} : root.find("data")->where;
+  for (const Node& name : workload.probes) {
+    if (!loaded.with_probes || !name.as_text().ends_with(')') ||
+        std::ranges::count(probes, name.text) > 0)
+      continue;
+    probes.push_back(name.text);
+    where = name.where;
   }
+  if (!probes.empty()) loaded = loaded.with_probes(probes, where);
   study.steering = read_steering(root, study.problem);
   study.adapt = [changes, steering = study.steering](std::shared_ptr<const march::Model> model) {
     if (steering) model = steering->adapt(std::move(model));

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/ranks.hpp"
 #include "saltus/fit/fit.hpp"
 #include "saltus/march/problem.hpp"
 #include "study/model_kind.hpp"
@@ -38,6 +39,10 @@ struct Case {
   Viewer view;
   Smoothing smooth;
   std::vector<double> widths;  ///< Of the smoothed models that a fit passes through first.
+  std::string keys;            ///< As JSON, without the names of files.
+  bool is_supplied = false;    ///< Part of the model is in no file.
+  std::size_t threads = 1;     ///< In all.
+  Ranks* ranks = nullptr;      ///< That share a fit's starts, or a sweep.
   double load_seconds = 0;     ///< Without generating code.
 
   /// Whether there are measurements or an [objective].
@@ -46,20 +51,31 @@ struct Case {
 
 /// What the case is loaded for.
 struct Workload {
-  std::size_t threads = 0;  ///< In all; 0 is one per core.
-  bool fits = false;        ///< Then the starts get threads first, and their runs what is left.
-  std::size_t starts = 0;   ///< 0 leaves it to the case.
+  std::size_t threads = 0;   ///< In all; 0 is one per core.
+  bool fits = false;         ///< Then the starts get threads first, and their runs what is left.
+  std::size_t starts = 0;    ///< 0 leaves it to the case.
+  bool sweeps = false;       ///< Then each run gets one thread.
+  std::vector<Node> probes;  ///< Outputs that are wanted, which may be profiles at a place.
+  Ranks* ranks = nullptr;
 };
 
 /// The keys of a case, with the overrides. Throws InputError.
-Node read_case(const std::filesystem::path& file, const std::vector<std::string>& overrides);
+Node read_case(const std::filesystem::path& file, const std::vector<std::string>& overrides,
+               const Supplied& supplied = {});
 
 /// Passes the model, and those of its refinements, through `adapt`.
 void adapt_models(const Adapter& adapt, LoadedModel& loaded);
 
 /// Reads a TOML case or a bare model. Each override is a "KEY=VALUE". Throws InputError.
 Case load_case(const std::filesystem::path& file, const std::vector<std::string>& overrides = {},
-               const Workload& workload = {});
+               const Workload& workload = {}, const Supplied& supplied = {});
+/// The same from the keys that read_case() gave.
+Case build_case(Node root, const std::filesystem::path& file,
+                const std::vector<std::string>& overrides, const Workload& workload,
+                const Supplied& supplied);
+
+/// A checksum of the keys and of the files that were read. Journals hold it, so it must not change.
+std::uint64_t identity_of(const Case& study);
 
 /// Throws InputError if results cannot be written to `folder`, or would replace the case's data.
 void require_output_folder(const Case& study, const std::filesystem::path& folder);

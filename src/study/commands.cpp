@@ -25,24 +25,6 @@ void append(std::vector<std::string>& to, const std::vector<std::string>& more) 
   to.insert(to.end(), more.begin(), more.end());
 }
 
-void require_objective(const Case& study) {
-  if (study.has_objective()) return;
-  throw InputError("there is no objective; add measurements under [data], or an [objective]");
-}
-
-void require_free(const Case& study) {
-  if (!study.problem.free.empty()) return;
-  const auto& parameters = study.problem.model->signature().parameters;
-  const auto example = std::ranges::find_if(parameters, &march::Parameter::continuous);
-  if (example == parameters.end()) {
-    throw InputError("no parameter is free, and the model has none to free; declare one in it");
-  }
-  throw InputError(fmt::format(
-      "no parameter is free; free one with a table under [parameters], as in {} = {{ value = {} }}",
-      example->name.find('.') == std::string::npos ? example->name : '"' + example->name + '"',
-      example->value.value_or(1)));
-}
-
 // Evaluates at `result.values`, with the trace that the result files show.
 void evaluate(const Case& study, Derivative derivative, const Control& control,
               report::Result& result) {
@@ -133,7 +115,8 @@ void minimise(const Case& study, const Control& control, report::Result& result)
   result.settings.push_back({"fit.starts", std::uint64_t{options.starts}});
   if (options.starts > 1) result.settings.push_back({"fit.seed", options.seed});
   result.settings.push_back({"fit.absolute_sigma", options.absolute_sigma});
-  fit::Task task{.constraints = constraints_of(study), .segments = study.segments};
+  fit::Task task{
+      .constraints = constraints_of(study), .segments = study.segments, .ranks = study.ranks};
   if (study.segments > 1) {
     result.settings.push_back({"fit.segments", std::uint64_t{study.segments}});
     task.segmented = ode::with_nodes(*study.problem.model);
@@ -143,6 +126,7 @@ void minimise(const Case& study, const Control& control, report::Result& result)
   result.constraints = std::move(solution.standings);
   if (solution.joined) result.problem = *solution.joined;
   append(result.warnings, summary.warnings);
+  if (study.ranks != nullptr) append(result.warnings, study.ranks->complaints());
   if (solution.lost) suggest_segments(study, result);
   const bool has_point = summary.objective.has_value();
   if (has_point) result.values = summary.values();
@@ -210,6 +194,24 @@ void check_constraints(const Case& study, const Control& control, report::Result
 }
 
 }  // namespace
+
+void require_objective(const Case& study) {
+  if (study.has_objective()) return;
+  throw InputError("there is no objective; add measurements under [data], or an [objective]");
+}
+
+void require_free(const Case& study) {
+  if (!study.problem.free.empty()) return;
+  const auto& parameters = study.problem.model->signature().parameters;
+  const auto example = std::ranges::find_if(parameters, &march::Parameter::continuous);
+  if (example == parameters.end()) {
+    throw InputError("no parameter is free, and the model has none to free; declare one in it");
+  }
+  throw InputError(fmt::format(
+      "no parameter is free; free one with a table under [parameters], as in {} = {{ value = {} }}",
+      example->name.find('.') == std::string::npos ? example->name : '"' + example->name + '"',
+      example->value.value_or(1)));
+}
 
 report::Result run(const Case& study, const Control& control) {
   return perform("run", study, control, [&](report::Result& result) {

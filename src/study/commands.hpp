@@ -10,6 +10,9 @@
 
 namespace saltus::study {
 
+void require_objective(const Case& study);
+void require_free(const Case& study);
+
 report::Result run(const Case& study, const Control& control = {});
 
 report::Result grad(const Case& study, march::Derivative mode = march::Derivative::cheapest,

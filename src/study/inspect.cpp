@@ -140,8 +140,8 @@ Inspection inspect_modelica(const ModelicaSource& source) {
   return result;
 }
 
-Inspection inspect_other(Node root, Files& files) {
-  const LoadedModel loaded = load_model(root, files, 1);
+Inspection inspect_other(Node root, Files& files, const Supplied& supplied) {
+  const LoadedModel loaded = load_model(root, files, 1, supplied);
   Inspection result{.signature = loaded.model->signature(), .notes = loaded.notes};
   for (const march::Parameter& declared : result.signature.parameters) {
     result.parameters.push_back({declared});
@@ -149,6 +149,7 @@ Inspection inspect_other(Node root, Files& files) {
     result.parameters.back() = {declared, "Integer", true, false, "is not Real"};
   }
   result.notes.insert(result.notes.end(), loaded.warnings.begin(), loaded.warnings.end());
+  if (supplied.own) return result;
   result.notes.emplace_back(
       "states, loops and events are listed for Modelica models only; this model's unknowns are "
       "fields on a grid, which each step solves for together");
@@ -193,9 +194,9 @@ void mark_all_changes(const Node& owner, bool is_shared, Inspection& inspection)
 }  // namespace
 
 Inspection inspect(const std::filesystem::path& file, const std::vector<std::string>& overrides,
-                   const std::filesystem::path& folder) {
-  const Node root = read_case(file, overrides);
-  const std::string_view kind = kind_of_model(root);
+                   const std::filesystem::path& folder, const Supplied& supplied) {
+  const Node root = read_case(file, overrides, supplied);
+  const std::string_view kind = supplied.own ? "own" : kind_of_model(root);
   Files files(file.parent_path());
   Inspection result;
   if (kind == "modelica") {
@@ -204,11 +205,12 @@ Inspection inspect(const std::filesystem::path& file, const std::vector<std::str
       return result.signature.name;
     });
   } else {
-    result = inspect_other(root, files);
+    result = inspect_other(root, files, supplied);
   }
   result.kind = kind;
   result.signature.parameters.clear();
   mark_all_changes(root, true, result);
+  if (folder.empty()) return result;
   // A bare model's table [model] stands on no line.
   if (const Node& model = *root.find("model"); model.where.line == 0 && !model.overridden) {
     write_starter(file, root, folder, result);

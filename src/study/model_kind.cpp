@@ -112,10 +112,18 @@ std::string_view kind_of_model(const Node& root) {
   return kind->name;
 }
 
-LoadedModel load_model(Node& root, Files& files, std::size_t threads) {
+LoadedModel load_model(Node& root, Files& files, std::size_t threads, const Supplied& supplied) {
+  if (supplied.own) return supplied.own(root);
   const std::string_view kind = kind_of_model(root);
+  const plasma::Modules& modules = supplied.plasma.modules;
+  if (modules.transport || !modules.sources.empty()) {
+    const Node& model = *root.find("model");
+    if (kind != "plasma" || model.find("driver") != nullptr) {
+      model.fail("modules belong to Saltus's own plasma model, and this is another; remove them");
+    }
+  }
   if (kind == "solid") return load_solid(root, files, threads);
-  return kind == "plasma" ? load_plasma(root, files) : load_modelica(root, files);
+  return kind == "plasma" ? load_plasma(root, files, supplied) : load_modelica(root, files);
 }
 
 }  // namespace saltus::study

@@ -11,8 +11,10 @@
 #include <vector>
 
 #include "base/node.hpp"
+#include "march/mapped.hpp"
 #include "report/result.hpp"
-#include "saltus/march/model.hpp"
+#include "saltus/plasma/load.hpp"
+#include "study/derived_outputs.hpp"
 #include "study/markers.hpp"
 
 namespace saltus::study {
@@ -76,9 +78,21 @@ class Files {
   std::vector<std::filesystem::path> found_;
 };
 
+struct Scenario;
+
+/// What a program around the library brings to a case.
+struct Supplied {
+  std::optional<Node> model;  ///< The table [model] of a case that has no file.
+  /// Takes the case's keys, and gives a model of the program's own.
+  std::function<LoadedModel(const Node&)> own;
+  plasma::Options plasma;  ///< Its modules and their parameters.
+  /// Likewise for a scenario that asks for TORAX's own step.
+  std::function<LoadedModel(const Node&, const Scenario&)> torax;
+};
+
 /// Reads [model], [objective] and all of [time] but `start` and `stop`, for the case's kind.
 /// Each run may take up to `threads`. Removes the parameters whose values become part of the model.
-LoadedModel load_model(Node& root, Files& files, std::size_t threads);
+LoadedModel load_model(Node& root, Files& files, std::size_t threads, const Supplied& supplied);
 
 /// Such as "modelica". Throws InputError for a kind that cannot be run.
 std::string_view kind_of_model(const Node& root);
@@ -94,7 +108,13 @@ bool is_class_name(const std::filesystem::path& word);
 void choose_steps(const Node*& step, const Node*& adaptive);
 
 LoadedModel load_modelica(Node& root, Files& files);
-LoadedModel load_plasma(const Node& root, Files& files);
+LoadedModel load_plasma(const Node& root, Files& files, const Supplied& supplied);
 LoadedModel load_solid(const Node& root, Files& files, std::size_t threads);
+
+/// The terms of [objective], for a model that leaves them to with_derived_outputs.
+std::vector<DerivedOutput> read_objective(const Node& root);
+/// Reads time.step, which replaces that of `options`.
+LoadedModel load_mapped(const Node& root, const march::Signature& signature,
+                        march::MappedOptions options, const std::vector<DerivedOutput>& terms);
 
 }  // namespace saltus::study

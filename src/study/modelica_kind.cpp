@@ -122,13 +122,10 @@ LoadedModel load_modelica(Node& root, Files& files) {
   LoadedModel loaded;
   modelica::Options options;
   if (const Node* time = root.find("time")) options.time = read_time(*time);
-  if (const Node* objective = root.find("objective")) {
-    objective->allow({"final", "integral"});
-    for (const Node& term : objective->entries()) {
-      options.extra_outputs.push_back(
-          {term.path, term.as_text(), term.key == "integral", term.where});
-      loaded.final_terms.push_back(term.path);
-    }
+  for (const DerivedOutput& term : read_objective(root)) {
+    options.extra_outputs.push_back({term.variable.name, term.expression,
+                                     term.kind == DerivedOutput::Kind::integral, term.where});
+    loaded.final_terms.push_back(term.variable.name);
   }
   for (const DerivedOutput& side : constraint_outputs(root)) {
     options.extra_outputs.push_back({side.variable.name, side.expression, false, side.where});

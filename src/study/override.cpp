@@ -142,13 +142,15 @@ void apply_override(Node& root, const std::string& assignment) {
   const Location where{"--set " + assignment};
   std::string_view text = assignment;
   std::vector<std::string> parts = take_key(text, where);
-  join_parameter_name(parts);
+  // What [sweep.parameters] holds are ranges, not values.
+  const bool is_range = parts[0] == "sweep";
+  if (!is_range) join_parameter_name(parts);
   Node value = read_value(trim(text), where);
 
   Node* node = &root;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     node = &descend(*node, parts[i], where);
-    if (i == 0 || parts[i - 1] != "parameters") continue;
+    if (i == 0 || is_range || parts[i - 1] != "parameters") continue;
     const bool last = i + 1 == parts.size();
     if (!last && node->is_number()) make_free(*node);
     const bool just_added = node->where.file == where.file && node->children.empty();

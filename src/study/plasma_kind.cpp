@@ -103,17 +103,24 @@ LoadedModel load(const Recipe& recipe) {
 
 }  // namespace
 
-LoadedModel load_plasma(const Node& root, Files& files) {
+LoadedModel load_plasma(const Node& root, Files& files, const Supplied& supplied) {
   refuse_misplaced(root);
-  Recipe recipe;
+  if (const Node* driver = root.find("model")->find("driver");
+      driver != nullptr && driver->as_choice({"saltus", "torax"}) == 1) {
+    if (!supplied.torax)
+      driver->fail(
+          "TORAX's own step runs in Python; install Saltus with pip beside TORAX, and use that "
+          "'saltus' command");
+    return driver->locate(
+        [&] { return supplied.torax(root, read_scenario(*root.find("model"), files)); });
+  }
+  Recipe recipe{.options = supplied.plasma};
   if (const Node* time = root.find("time")) read_time(*time, recipe);
-  if (const Node* objective = root.find("objective")) {
-    objective->allow({"final", "integral"});
-    for (const Node& term : objective->entries()) {
-      recipe.options.extra_outputs.push_back(
-          {term.path, term.as_text(), term.key == "integral", term.where});
-      recipe.final_terms.push_back(term.path);
-    }
+  for (const DerivedOutput& term : read_objective(root)) {
+    recipe.options.extra_outputs.push_back({term.variable.name, term.expression,
+                                            term.kind == DerivedOutput::Kind::integral,
+                                            term.where});
+    recipe.final_terms.push_back(term.variable.name);
   }
   for (const DerivedOutput& side : constraint_outputs(root)) {
     recipe.options.extra_outputs.push_back(

@@ -112,8 +112,9 @@ bool is_scenario_section(std::string_view key) {
 
 Scenario read_scenario(const Node& model, Files& files) {
   Node own = model;
-  std::erase_if(own.children,
-                [](const Node& entry) { return entry.key == "kind" || entry.key == "config"; });
+  std::erase_if(own.children, [](const Node& entry) {
+    return entry.key == "kind" || entry.key == "config" || entry.key == "driver";
+  });
   settle_toml(own);
   const Node* name = model.find("config");
   if (name == nullptr) return {std::move(own), files.folder()};

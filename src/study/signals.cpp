@@ -15,27 +15,6 @@
 namespace saltus::study {
 namespace {
 
-TableRequest read_format(const Node& section) {
-  TableRequest request;
-  if (const Node* time = section.find("time")) request.time = time->as_text();
-  if (const Node* decimal = section.find("decimal")) {
-    request.decimal = decimal->as_choice({".", ","}) == 0 ? '.' : ',';
-  }
-  if (const Node* separator = section.find("separator")) {
-    constexpr std::array separators{',', ';', '|', '\t', ' '};
-    const bool blank = separator->text == "\t" || separator->text == " ";
-    request.separator = blank ? separator->text[0]
-                              : separators[separator->as_choice({",", ";", "|", "tab", "space"})];
-  }
-  if (const Node* missing = section.find("missing")) {
-    const bool list = missing->kind == Node::Kind::list;
-    for (const Node& mark : list ? std::span(missing->children) : std::span(missing, 1)) {
-      request.missing.push_back(mark.is_number() ? fmt::format("{}", mark.number) : mark.as_text());
-    }
-  }
-  return request;
-}
-
 march::Input make_input(const Signals& signals, std::size_t column, march::Hold hold) {
   const Table& table = signals.table;
   march::Input input{.name = signals.names[column], .hold = hold};
@@ -204,6 +183,27 @@ Signals read_signals(const Node& section, const std::vector<std::string>& own_ke
 }
 
 }  // namespace
+
+TableRequest read_format(const Node& section) {
+  TableRequest request;
+  if (const Node* time = section.find("time")) request.time = time->as_text();
+  if (const Node* decimal = section.find("decimal")) {
+    request.decimal = decimal->as_choice({".", ","}) == 0 ? '.' : ',';
+  }
+  if (const Node* separator = section.find("separator")) {
+    constexpr std::array separators{',', ';', '|', '\t', ' '};
+    const bool blank = separator->text == "\t" || separator->text == " ";
+    request.separator = blank ? separator->text[0]
+                              : separators[separator->as_choice({",", ";", "|", "tab", "space"})];
+  }
+  if (const Node* missing = section.find("missing")) {
+    const bool list = missing->kind == Node::Kind::list;
+    for (const Node& mark : list ? std::span(missing->children) : std::span(missing, 1)) {
+      request.missing.push_back(mark.is_number() ? fmt::format("{}", mark.number) : mark.as_text());
+    }
+  }
+  return request;
+}
 
 Signals read_measured(const Node& section, const std::vector<std::string>& own_keys,
                       const march::Signature& model, Files& files,

@@ -17,6 +17,9 @@ struct Signals {
   std::vector<double> radii;
 };
 
+/// The keys of a section that say how its table is written.
+TableRequest read_format(const Node& section);
+
 /// The measured outputs of a [data] table; `own_keys` are those that the caller reads.
 Signals read_measured(const Node& section, const std::vector<std::string>& own_keys,
                       const march::Signature& model, Files& files,

@@ -29,18 +29,11 @@ struct Recipe {
 
 std::vector<DerivedOutput> read_terms(const Node& root, const solid::Description& description) {
   using enum DerivedOutput::Kind;
-  std::vector<DerivedOutput> terms;
-  if (const Node* objective = root.find("objective")) {
-    objective->allow({"final", "integral"});
-    for (const Node& term : objective->entries()) {
-      if (term.key == "integral" && description.scheme == Scheme::equilibrium) {
-        term.fail("a static case has no time to integrate over; use 'final', or add [time]");
-      }
-      terms.push_back({{.name = term.path, .hidden = true},
-                       term.as_text(),
-                       term.key == "integral" ? integral : value,
-                       term.where});
-    }
+  std::vector<DerivedOutput> terms = read_objective(root);
+  for (const DerivedOutput& term : terms) {
+    if (term.kind != integral || description.scheme != Scheme::equilibrium) continue;
+    throw InputError(term.where,
+                     "a static case has no time to integrate over; use 'final', or add [time]");
   }
   const Node* weight = root.find("model")->find("smoothness");
   if (weight == nullptr || weight->as_number() == 0) return terms;

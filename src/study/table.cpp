@@ -186,18 +186,19 @@ class Reader {
     });
     if (has_values && is_blank(header_.time)) {
       fail(
-          fmt::format("this row has values but no time in column {}; fill it in, or start the "
+          fmt::format("this row has values but {} in column {}; fill it in, or start the "
                       "line with # to leave it out",
-                      quote(columns_[0].name)));
+                      request_.is_timeless ? "none" : "no time", quote(columns_[0].name)));
     }
     const auto error = [&] {
       const bool clock = has_digit(time) && time.find_first_of(":/-", 1) != std::string_view::npos;
       return InputError(
           {file_, line_},
-          fmt::format("{} in the time column {} is not a number; {}, or start the line with # if "
+          fmt::format("{} in the {}column {} is not a number; {}, or start the line with # if "
                       "it holds units or a note",
-                      quote(time), quote(columns_[0].name),
-                      clock ? "give dates and clock times as elapsed time" : "correct it"));
+                      quote(time), request_.is_timeless ? "" : "time ", quote(columns_[0].name),
+                      clock && !request_.is_timeless ? "give dates and clock times as elapsed time"
+                                                     : "correct it"));
     };
     if (has_values || (has_digit(time) && is_digit(time[0]) && !units)) throw error();
     if (!lines_.empty()) {

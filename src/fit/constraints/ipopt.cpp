@@ -28,7 +28,9 @@ using Stepped = int(int mode, int iteration, double, double, double, double, dou
 class Library {
  public:
   Library() {
-    for (const char* name : {"libipopt.so.3", "libipopt.so.1", "libipopt.so", "libipopt.dylib"}) {
+    // The first is the Python package's link to the copy that it carries.
+    for (const char* name : {"libsaltus_ipopt.so", "libipopt.so.3", "libipopt.so.1", "libipopt.so",
+                             "libipopt.dylib"}) {
       if (handle_ == nullptr) handle_ = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
     }
     if (handle_ == nullptr) {

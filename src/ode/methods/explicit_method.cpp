@@ -7,6 +7,8 @@
 #include <numeric>
 #include <utility>
 
+#include "ode/step_control.hpp"
+
 namespace saltus::ode {
 namespace {
 
@@ -24,9 +26,7 @@ struct Norms {
     fine = worse(fine, other.fine);
     coarse = std::max(coarse, other.coarse);
   }
-  double error(double scale) const {
-    return scale * fine * (fine / (fine + (0.01 * coarse + 1e-300)));
-  }
+  double error(double scale) const { return explicit_error(fine, coarse, scale); }
 };
 
 // A step must not end where the next cannot begin.
@@ -58,8 +58,8 @@ class ExplicitMethod final : public Method {
         pulls_((table.last + 1) * n_),
         columns_(table.last) {
     traits_ = {.error_order = table.error_order,
-               .safety = table.error_order > 5 ? 0.65 : 0.8,
-               .most_growth = 8};
+               .safety = explicit_safety(table),
+               .most_growth = most_explicit_growth};
     for (Carried* carried : {&end_, &first_rate_, &last_rate_}) carried->reshape(n_, lanes);
     for (std::size_t i = 0; i <= table.last; ++i) {
       for (const Term& term : table.a[i]) columns_[term.row].push_back({i, term.weight});

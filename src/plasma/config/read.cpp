@@ -4,59 +4,16 @@
 
 #include "base/text_file.hpp"
 #include "base/words.hpp"
+#include "plain_script.hpp"
 #include "plasma/config/python.hpp"
 
 namespace saltus::plasma {
 namespace {
 
 // Answers {"config": ..., "lines": {key: [line, {...}]}} or {"error": text, "line": number}.
-// It knows arrays by their methods, so that it imports nothing slow.
+// It follows `plain_script`.
 constexpr const char* export_configuration = R"python(
-import sys
-if sys.path[0] == "": del sys.path[0]
-import ast, enum, json, math, os, types
-from collections.abc import Mapping
-
-class Unusable(Exception):
-    pass
-
-def key_text(key):
-    if isinstance(key, enum.Enum): key = key.value
-    if hasattr(key, "tolist"): key = key.tolist()
-    if isinstance(key, tuple): return "(" + ", ".join(map(key_text, key)) + ")"
-    return str(key)
-
-def plain(value, keys):
-    if len(keys) > 32: raise Unusable(keys[:4], "is nested too deeply")
-    if isinstance(value, enum.Enum):
-        return value.value if isinstance(value.value, str) else value.name
-    if value is None or isinstance(value, (bool, int, str)): return value
-    if isinstance(value, float):
-        if math.isfinite(value): return float(value)
-        raise Unusable(keys, f"is {value}; write a finite number, or None for the default")
-    if isinstance(value, os.PathLike): return os.fsdecode(value)
-    if isinstance(value, Mapping):
-        # TORAX stores a waveform of None as ("float64", [nan]).
-        if "is_bool_param" in value and str(value["value"][-1]) == "[nan]": return None
-        table = {}
-        for key, item in value.items():
-            text = key_text(key)
-            if text in table: raise Unusable(keys + [text], "is given twice; remove one")
-            table[text] = plain(item, keys + [text])
-        return table
-    if isinstance(value, (list, tuple, range)):
-        return [plain(item, keys + [str(i)]) for i, item in enumerate(value)]
-    if hasattr(value, "coords") and hasattr(value, "dims"):
-        if not value.dims: return plain(value.values, keys)
-        axes = [name for name in ("time", "rho_norm") if name in value.coords and value[name].dims]
-        if not axes: raise Unusable(keys, "needs the coordinate 'time' or 'rho_norm'")
-        if len(axes) == 2: value = value.transpose(*value["time"].dims, ...)
-        return plain([value[name].values for name in axes] + [value.values], keys)
-    if hasattr(value, "tolist"): return plain(value.tolist(), keys)
-    if hasattr(value, "model_dump"): return plain(value.model_dump(mode="json"), keys)
-    if hasattr(value, "__float__"): return plain(float(value), keys)
-    if isinstance(getattr(value, "value", None), str): return value.value
-    raise Unusable(keys, f"is a {type(value).__name__}; use numbers, text, arrays and dicts")
+import ast, json, types
 
 def literal_key(node):
     try: return key_text(ast.literal_eval(node))
@@ -155,8 +112,10 @@ void place(Node& node, const Node* lines) {
 }
 
 Node read_python(const std::string& file) {
+  const std::string script = fmt::format("import sys\nif sys.path[0] == '': del sys.path[0]\n{}{}",
+                                         plain_script, export_configuration);
   const Node whole{.where = {file}};
-  const std::string text = whole.locate([&] { return run_python(export_configuration, file); });
+  const std::string text = whole.locate([&] { return run_python(script, file); });
   if (text.empty()) whole.fail("Python ended without an answer; is SALTUS_PYTHON a Python 3?");
   Node answer = parse_json(text, file);
   if (const Node* error = answer.find("error")) {

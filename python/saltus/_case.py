@@ -1,0 +1,155 @@
+"""A model with what to do with it, and the commands."""
+
+import json
+import os
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Unpack
+
+from . import _native
+from ._changes import Changes, Scratch, Tables, to_plain
+from ._errors import InputError
+from ._functions import Objective
+from ._host import supplied
+from ._results import Ensemble, Result
+from ._steps import StepModel
+
+if TYPE_CHECKING:
+    from ._modules import Modules
+
+Source = str | os.PathLike[str] | Mapping[str, Any] | StepModel
+
+
+def thread_option(threads: int | None) -> int:
+    if threads is not None and not 1 <= threads <= 4096:
+        raise InputError(f"threads is {threads}; give a number from 1 to 4096, or None for all cores")
+    return threads or 0
+
+
+class Case:
+    """A model with its times, parameters, data and objective. Made by `load`, and never changed.
+
+    Each command takes the tables of a case file as keywords, which hold for that call alone.
+    """
+
+    def __init__(self, file: str, own: _native.Supplied, changes: Changes) -> None:
+        self._file, self._supplied, self._changes = file, own, changes
+        self._loaded: _native.Case | None = None
+
+    def __repr__(self) -> str:
+        return f"<saltus.Case {Path(self._file).name}>"
+
+    def replace(self, **tables: Unpack[Tables]) -> "Case":
+        """Return the case with these keys changed."""
+        return Case(self._file, self._supplied, self._changes.plus(tables)) if tables else self
+
+    def run(self, *, threads: int | None = None, **tables: Unpack[Tables]) -> Result:
+        """Simulate."""
+        return self.replace(**tables)._perform("run", threads)
+
+    def grad(
+        self, *, mode: Literal["adjoint", "tangent"] | None = None, threads: int | None = None, **tables: Unpack[Tables]
+    ) -> Result:
+        """Compute the objective and its gradient, by default in the cheaper mode."""
+        if mode not in (None, "adjoint", "tangent"):
+            raise InputError(f"mode is {mode!r}; give 'adjoint', 'tangent' or None")
+        return self.replace(**tables)._perform(mode or "grad", threads)
+
+    def fit(
+        self, *, starts: int | None = None, profile: bool | None = None, threads: int | None = None, **tables: Unpack[Tables]
+    ) -> Result:
+        """Minimise the objective, and report uncertainties."""
+        options = {k: v for k, v in (("starts", starts), ("profile", profile)) if v is not None}
+        case = self.replace(**tables)
+        return (case.replace(fit=options) if options else case)._perform("fit", threads)
+
+    def check(self, *, threads: int | None = None, **tables: Unpack[Tables]) -> Result:
+        """Compare the derivatives three ways, and measure the error from the time steps."""
+        return self.replace(**tables)._perform("check", threads)
+
+    def sweep(
+        self,
+        parameters: Mapping[str, Any] | None = None,
+        *,
+        out: str | os.PathLike[str] | None = None,
+        threads: int | None = None,
+        **keys: Any,
+    ) -> Ensemble:
+        """Run an ensemble. The arguments are the keys of [sweep].
+
+        With `out`, the result files go there, and an interrupted sweep resumes from there.
+        """
+        if parameters is not None:
+            keys["parameters"] = parameters
+        changes = self._changes.plus({"sweep": keys})
+        place = tempfile.TemporaryDirectory() if out is None else nullcontext(os.fspath(out))
+        with place as folder, changes.rewording():
+            text = _native.sweep(self._file, changes.overrides, self._supplied, thread_option(threads), folder)
+            ensemble = Ensemble(Path(folder), text, is_kept=out is not None)
+        ensemble._conclude(changes)
+        return ensemble
+
+    def inspect(self) -> dict[str, Any]:
+        """Return the parameters, outputs and structure, as `saltus inspect --json` does."""
+        with self._changes.rewording():
+            return dict(json.loads(_native.inspect(self._file, self._changes.overrides, self._supplied)))
+
+    def objective(self, **tables: Unpack[Tables]) -> Objective:
+        """Return the objective and its gradient as a fast function of the free parameters."""
+        return Objective(self.replace(**tables)._function([], []))
+
+    def _load(self, threads: int | None = None, fits: bool = False, probes: Sequence[str] = ()) -> _native.Case:
+        is_usual = threads is None and not probes
+        if is_usual and self._loaded is not None:
+            return self._loaded
+        with self._changes.rewording():
+            loaded = _native.load(self._file, self._changes.overrides, self._supplied, thread_option(threads), fits, probes)
+        if is_usual and not fits:
+            self._loaded = loaded
+        return loaded
+
+    def _perform(self, command: str, threads: int | None) -> Result:
+        loaded = self._load(threads, command == "fit")
+        with self._changes.rewording():
+            result = Result(_native.perform(loaded, command), loaded)
+        result._conclude(self._changes)
+        return result
+
+    def _function(self, outputs: Sequence[str], times: Sequence[float]) -> _native.Function:
+        loaded = self._load(probes=[name for name in outputs if name.endswith(")")])
+        with self._changes.rewording():
+            return _native.make_function(loaded, outputs, times)
+
+
+def load(source: Source, *, modules: "Modules | None" = None, **tables: Unpack[Tables]) -> Case:
+    """Load a case, and change the keys that `tables` give.
+
+    `source` is whatever the command line takes, a Modelica model's text, a TORAX configuration as
+    a dict, or a `StepModel`. `modules` replace or add to a plasma's physics.
+    """
+    own, changes = supplied(), Changes()
+    if isinstance(source, StepModel):
+        file = os.path.abspath("python")
+        _native.set_model(own, "{}")
+        _native.supply_step_model(own, source._trace())
+    elif isinstance(source, Mapping):
+        file = os.path.abspath("python")
+        _native.set_model(own, json.dumps({"kind": "plasma"} | to_plain(source, [])))
+    elif not isinstance(source, (str, os.PathLike)):
+        raise InputError(f"a {type(source).__name__} cannot be loaded; give a path, Modelica text, a dict or a StepModel")
+    elif isinstance(source, str) and re.search(r"\n|\bend\b.*;", source):
+        changes = Changes(files=(Scratch("model.mo", source),))
+        file = str(changes.files[0].path)
+    else:
+        # A library's class has no folder. A file keeps its own if the working one changes.
+        file = os.path.abspath(source) if os.path.exists(source) else os.fspath(source)
+    if modules is not None:
+        if isinstance(source, StepModel):
+            raise InputError("modules belong to a plasma, and this is a StepModel; remove them")
+        modules._supply(own)
+    case = Case(file, own, changes.plus(tables))
+    case._load()
+    return case

@@ -1,0 +1,90 @@
+#include "study/sweep/parameter_table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/text_file.hpp"
+#include "base/words.hpp"
+#include "study/numeral.hpp"
+#include "study/rows.hpp"
+#include "study/signals.hpp"
+
+namespace saltus::study::sweep {
+namespace {
+
+Row widest_split(std::string_view line, const TableRequest& request) {
+  if (request.separator) return split_row(line, *request.separator);
+  for (const char separator : {'\t', ';', ',', '|'}) {
+    if (Row row = split_row(line, separator); row.cells.size() > 1) return row;
+  }
+  return split_row(line, any_spaces);
+}
+
+// The header is the widest line above the numbers. NumPy writes it as a comment.
+std::vector<Node> header_entries(std::string_view text, const std::string& file,
+                                 const TableRequest& request) {
+  Row header;
+  Location where{file, 1};
+  bool is_comment = true;
+  for (int number = 1; !text.empty(); ++number) {
+    const std::string_view line = first_line(text);
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    const std::size_t mark = comment_mark(line);
+    Row row = widest_split(line.substr(mark), request);
+    if (row.filled() == 0 || fold(line).find("sep=") <= 1) continue;
+    const auto is_number = [](const std::string& cell) { return read_numeral(cell).valid(); };
+    if (mark == 0 && std::ranges::any_of(row.cells, is_number)) break;
+    if (!is_comment && (mark > 0 || row.filled() <= header.filled())) continue;
+    header = std::move(row);
+    where.line = number;
+    is_comment = mark > 0;
+  }
+  std::vector<Node> entries;
+  for (const std::string& cell : header.cells) {
+    // A unit may follow the name.
+    const std::string name = cell.substr(0, std::min(cell.find(" ["), cell.find(" (")));
+    if (!name.empty())
+      entries.push_back(
+          {.kind = Node::Kind::text, .key = name, .path = name, .where = where, .text = cell});
+  }
+  if (entries.empty())
+    throw InputError(where, "the table has no header; name a parameter above each column");
+  return entries;
+}
+
+}  // namespace
+
+std::vector<Factor> read_parameter_table(const Node& section, std::vector<Node> entries,
+                                         Files& files, std::vector<std::string>& warnings) {
+  const std::string file = files.find(section.require("file", "\"members.csv\"")).string();
+  const std::string text = read_text_file(file);
+  TableRequest request = read_format(section);
+  if (entries.empty()) entries = header_entries(text, file, request);
+  request.time = entries[0].as_text();
+  request.is_timeless = true;
+  for (std::size_t j = 1; j < entries.size(); ++j) request.columns.push_back(entries[j].as_text());
+  Table table = read_table(text, file, request);
+  warnings.insert(warnings.end(), table.warnings.begin(), table.warnings.end());
+
+  table.columns.insert(table.columns.begin(), std::move(table.time));
+  std::vector<std::size_t> order(table.lines.size());
+  std::iota(order.begin(), order.end(), std::size_t{0});
+  std::ranges::sort(order, {}, [&](std::size_t row) { return table.lines[row]; });
+  std::vector<Factor> factors;
+  for (std::size_t j = 0; j < entries.size(); ++j) {
+    Factor& factor = factors.emplace_back(Factor{std::move(entries[j])});
+    for (const std::size_t row : order) {
+      if (!std::isnan(factor.levels.emplace_back(table.columns[j][row]))) continue;
+      throw InputError(
+          {file, table.lines[row]},
+          fmt::format(
+              "this row has no value for {}; fill it in, or start the line with # to leave it out",
+              quote(factor.entry.key)));
+    }
+  }
+  return factors;
+}
+
+}  // namespace saltus::study::sweep

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from modelica.suite import modelica
+from package.suite import package
 from solid.suite import solid
 
 from ode import suite
@@ -31,6 +32,7 @@ def main() -> None:
         "plasma": lambda build: plasma(build, arguments.parts),
         "solid": lambda build: solid(build, arguments.parts),
         "modelica": lambda build: modelica(build, arguments.parts),
+        "python": lambda build: package(build, arguments.parts, cores),
     }
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("name", nargs="?", choices=benchmarks)
@@ -42,8 +44,8 @@ def main() -> None:
         parser.error(f"{arguments.name} has no parts")
 
     # One core for everyone, so that no peer gains or loses by its threads.
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
     # Diffrax is ten times faster when XLA compiles its whole time loop as one kernel.
     os.environ["XLA_FLAGS"] = (
         "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=10000000"

@@ -76,7 +76,8 @@ python_tools() {
   python=$folder/bin/python
   if cmp -s "$2" "$folder/requirements.txt" && "$python" -c '' 2>/dev/null; then return; fi
   python3 -m venv --clear "$folder"
-  "$python" -m pip install -q --disable-pip-version-check --only-binary :all: -r "$2" >&2
+  # pip would skip whatever it finds on PYTHONPATH.
+  PYTHONPATH='' "$python" -m pip install -q --disable-pip-version-check --only-binary :all: -r "$2" >&2
   cp "$2" "$folder/requirements.txt"
 }
 

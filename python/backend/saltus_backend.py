@@ -30,7 +30,9 @@ def install_packages() -> None:
     # The builder's own variables would hide the system's Python from apt's scripts.
     own = {key: value for key, value in os.environ.items() if not key.startswith("PYTHON")}
     listing = subprocess.check_output(["bash", "-c", script], env=own)
-    os.environ.update(os.fsdecode(entry).split("=", 1) for entry in listing.split(b"\0") if entry)
+    os.environ.update(
+        os.fsdecode(each).partition("=")[::2] for each in listing.split(b"\0") if each
+    )
     os.environ["PATH"] += os.pathsep + str(Path(sys.executable).parent)
     if shutil.which("ccache"):
         os.environ.setdefault("CMAKE_CXX_COMPILER_LAUNCHER", "ccache")

@@ -25,7 +25,9 @@ Source = str | os.PathLike[str] | Mapping[str, Any] | StepModel
 
 def thread_option(threads: int | None) -> int:
     if threads is not None and not 1 <= threads <= 4096:
-        raise InputError(f"threads is {threads}; give a number from 1 to 4096, or None for all cores")
+        raise InputError(
+            f"threads is {threads}; give a number from 1 to 4096, or None for all cores"
+        )
     return threads or 0
 
 
@@ -51,7 +53,11 @@ class Case:
         return self.replace(**tables)._perform("run", threads)
 
     def grad(
-        self, *, mode: Literal["adjoint", "tangent"] | None = None, threads: int | None = None, **tables: Unpack[Tables]
+        self,
+        *,
+        mode: Literal["adjoint", "tangent"] | None = None,
+        threads: int | None = None,
+        **tables: Unpack[Tables],
     ) -> Result:
         """Compute the objective and its gradient, by default in the cheaper mode."""
         if mode not in (None, "adjoint", "tangent"):
@@ -59,7 +65,12 @@ class Case:
         return self.replace(**tables)._perform(mode or "grad", threads)
 
     def fit(
-        self, *, starts: int | None = None, profile: bool | None = None, threads: int | None = None, **tables: Unpack[Tables]
+        self,
+        *,
+        starts: int | None = None,
+        profile: bool | None = None,
+        threads: int | None = None,
+        **tables: Unpack[Tables],
     ) -> Result:
         """Minimise the objective, and report uncertainties."""
         options = {k: v for k, v in (("starts", starts), ("profile", profile)) if v is not None}
@@ -87,7 +98,9 @@ class Case:
         changes = self._changes.plus({"sweep": keys})
         place = tempfile.TemporaryDirectory() if out is None else nullcontext(os.fspath(out))
         with place as folder, changes.rewording():
-            text = _native.sweep(self._file, changes.overrides, self._supplied, thread_option(threads), folder)
+            text = _native.sweep(
+                self._file, changes.overrides, self._supplied, thread_option(threads), folder
+            )
             ensemble = Ensemble(Path(folder), text, is_kept=out is not None)
         ensemble._conclude(changes)
         return ensemble
@@ -95,18 +108,29 @@ class Case:
     def inspect(self) -> dict[str, Any]:
         """Return the parameters, outputs and structure, as `saltus inspect --json` does."""
         with self._changes.rewording():
-            return dict(json.loads(_native.inspect(self._file, self._changes.overrides, self._supplied)))
+            return dict(
+                json.loads(_native.inspect(self._file, self._changes.overrides, self._supplied))
+            )
 
     def objective(self, **tables: Unpack[Tables]) -> Objective:
         """Return the objective and its gradient as a fast function of the free parameters."""
         return Objective(self.replace(**tables)._function([], []))
 
-    def _load(self, threads: int | None = None, fits: bool = False, probes: Sequence[str] = ()) -> _native.Case:
+    def _load(
+        self, threads: int | None = None, fits: bool = False, probes: Sequence[str] = ()
+    ) -> _native.Case:
         is_usual = threads is None and not probes
         if is_usual and self._loaded is not None:
             return self._loaded
         with self._changes.rewording():
-            loaded = _native.load(self._file, self._changes.overrides, self._supplied, thread_option(threads), fits, probes)
+            loaded = _native.load(
+                self._file,
+                self._changes.overrides,
+                self._supplied,
+                thread_option(threads),
+                fits,
+                probes,
+            )
         if is_usual and not fits:
             self._loaded = loaded
         return loaded
@@ -132,14 +156,17 @@ def load(source: Source, *, modules: "Modules | None" = None, **tables: Unpack[T
     """
     own, changes = supplied(), Changes()
     if isinstance(source, StepModel):
-        file = os.path.abspath("python")
+        file = "case"
         _native.set_model(own, "{}")
         _native.supply_step_model(own, source._trace())
     elif isinstance(source, Mapping):
-        file = os.path.abspath("python")
+        file = "case"
         _native.set_model(own, json.dumps({"kind": "plasma"} | to_plain(source, [])))
     elif not isinstance(source, (str, os.PathLike)):
-        raise InputError(f"a {type(source).__name__} cannot be loaded; give a path, Modelica text, a dict or a StepModel")
+        raise InputError(
+            f"a {type(source).__name__} cannot be loaded; give a path, Modelica text, a dict or a "
+            "StepModel"
+        )
     elif isinstance(source, str) and re.search(r"\n|\bend\b.*;", source):
         changes = Changes(files=(Scratch("model.mo", source),))
         file = str(changes.files[0].path)
@@ -151,5 +178,9 @@ def load(source: Source, *, modules: "Modules | None" = None, **tables: Unpack[T
             raise InputError("modules belong to a plasma, and this is a StepModel; remove them")
         modules._supply(own)
     case = Case(file, own, changes.plus(tables))
-    case._load()
+    try:
+        case._load()
+    except InputError:
+        # What the case lacks may come with a command, so only the model's own faults count yet.
+        case.inspect()
     return case

@@ -44,13 +44,18 @@ class Tables(TypedDict, total=False):
     sweep: Mapping[str, Any]
 
 
+def remove_folder(folder: str, owner: int) -> None:
+    # A forked worker must not take it from its parent.
+    if os.getpid() == owner:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 class Scratch:
     """A file that lasts as long as this object."""
 
     def __init__(self, name: str, text: str) -> None:
-        folder, process = tempfile.mkdtemp(prefix="saltus-"), os.getpid()
-        # A forked worker must not take it from its parent.
-        weakref.finalize(self, lambda: os.getpid() == process and shutil.rmtree(folder, True))
+        folder = tempfile.mkdtemp(prefix="saltus-")
+        weakref.finalize(self, remove_folder, folder, os.getpid())
         self.path = Path(folder, name)
         self.path.write_text(text, encoding="utf-8")
 
@@ -68,17 +73,25 @@ def to_csv(table: Any, name: str) -> str:
     if hasattr(table, "to_dataframe"):
         table = table.to_dataframe()
     if isinstance(table, np.ndarray) and table.dtype.names is None:
-        raise InputError(f"{name}: an array has no names; give a dict such as {{'time': t, 'x': x}}")
+        raise InputError(
+            f"{name}: an array has no names; give a dict such as {{'time': t, 'x': x}}"
+        )
     try:
         frame = pd.DataFrame(table)
     except (TypeError, ValueError) as error:
-        raise InputError(f"{name}: this is no table ({error}); give columns of one length") from None
+        raise InputError(
+            f"{name}: this is no table ({error}); give columns of one length"
+        ) from None
     if any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
         frame = frame.reset_index()
     elif frame.index.dtype.kind == "f" and not {"time", "t"} & set(frame.columns):
         frame = frame.reset_index(names="time")
     # A float32 would be written with too few digits to be read back as the same number.
-    return str(frame.astype({k: float for k, t in frame.dtypes.items() if t == np.float32}).to_csv(index=False))
+    return str(
+        frame.astype({k: float for k, t in frame.dtypes.items() if t == np.float32}).to_csv(
+            index=False
+        )
+    )
 
 
 def to_toml(value: Any, path: str) -> str:
@@ -130,7 +143,9 @@ class Changes:
                     keys |= {"file": files[-1].path, "separator": ",", "decimal": "."}
             if "libraries" in keys:
                 folders = keys["libraries"]
-                keys["libraries"] = list(map(Path, folders if isinstance(folders, (list, tuple)) else [folders]))
+                keys["libraries"] = list(
+                    map(Path, folders if isinstance(folders, (list, tuple)) else [folders])
+                )
             if name.startswith("data") and "inputs" in keys:
                 keys["inputs"] = signals(keys["inputs"], "inputs")
             return keys
@@ -142,7 +157,12 @@ class Changes:
             for key, value in keys.items():
                 mark = "" if str(key).isidentifier() else "'" if '"' in str(key) else '"'
                 place = f"{path}.{mark}{key}{mark}"
-                if merges and isinstance(value, dict) and value and all(map(str.isidentifier, value)):
+                if (
+                    merges
+                    and isinstance(value, dict)
+                    and value
+                    and all(map(str.isidentifier, value))
+                ):
                     assign(place, value, merges)
                 else:
                     overrides.append(f"{place}={to_toml(value, f'{path}.{key}')}")
@@ -170,6 +190,7 @@ class Changes:
         for file in self.files:
             path, name = re.escape(str(file.path)), file.path.stem
             if file.path.suffix == ".csv":
+                text = re.sub(rf'^\w+\.file="{path}"', name, text)
                 text = re.sub(rf"{path}:1\b", name, text)
                 text = re.sub(rf"{path}:(\d+)", partial(name_row, name), text)
             text = text.replace(str(file.path), name)

@@ -89,7 +89,9 @@ class Formula(NDArrayOperatorsMixin):
             isinstance(getattr(np, name, None), np.ufunc) and not name.startswith("_")
         ):
             return partial(getattr(np, name), self)
-        raise AttributeError(f"a formula has no '{name}'; use NumPy's function of that name, if there is one")
+        raise AttributeError(
+            f"a formula has no '{name}'; use NumPy's function of that name, if there is one"
+        )
 
     def _call(self, function: Any, *arguments: Any, **options: Any) -> Any:
         name = function.__name__
@@ -97,7 +99,9 @@ class Formula(NDArrayOperatorsMixin):
             return REWRITES[name](*arguments, **options)
         found = self._apply(name, function, *arguments, **options)
         if found is None:
-            raise TypeError(f"np.{name} cannot be used in this model; write it with other functions")
+            raise TypeError(
+                f"np.{name} cannot be used in this model; write it with other functions"
+            )
         return found
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:

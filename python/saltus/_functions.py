@@ -35,7 +35,9 @@ class Objective(OfParameters):
 class Simulation(OfParameters):
     """The objective or outputs, with the Jacobian, in the shape that a framework returns."""
 
-    def __init__(self, case: "Case", outputs: str | Sequence[str] | None, times: ArrayLike | None) -> None:
+    def __init__(
+        self, case: "Case", outputs: str | Sequence[str] | None, times: ArrayLike | None
+    ) -> None:
         names = [outputs] if isinstance(outputs, str) else list(outputs or [])
         instants = np.asarray([] if times is None else times, np.float64)
         if outputs is not None and not names:
@@ -52,7 +54,10 @@ class Simulation(OfParameters):
         """Those that are left out keep their values in the case."""
         for name in values.keys() - self.names:
             raise InputError(f"'{name}' is not a free parameter; they are {', '.join(self.names)}")
-        return [values.get(name, start) for name, start in zip(self.names, self.start.tolist(), strict=True)]
+        return [
+            values.get(name, start)
+            for name, start in zip(self.names, self.start.tolist(), strict=True)
+        ]
 
     def _arranged(self, numbers: Any, *each: int) -> Numbers:
         by_output = np.reshape(numbers, (self._count, -1, *each))

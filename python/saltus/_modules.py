@@ -45,12 +45,19 @@ class Profile(Formula):
             return function(np.empty(self.shape))
         if name in ("sum", "max", "min", "cumsum"):
             arguments = arguments[:1]
-        elif options or not (isinstance(function, np.ufunc) or name in ("where", "interp", "concatenate")):
+        elif options or not (
+            isinstance(function, np.ufunc) or name in ("where", "interp", "concatenate")
+        ):
             return None
-        operands = [field_of(each) for each in (arguments[0] if name == "concatenate" else arguments)]
+        operands = [
+            field_of(each) for each in (arguments[0] if name == "concatenate" else arguments)
+        ]
         sizes = sorted({each.size() for each in operands} - {1})
         if len(sizes) > 1 and name != "concatenate":
-            raise TypeError(f"np.{name} meets profiles of {sizes[0]} and {sizes[1]} points; take all on cells, or all on faces")
+            raise TypeError(
+                f"np.{name} meets profiles of {sizes[0]} and {sizes[1]} points; take all on "
+                "cells, or all on faces"
+            )
         found = _native.apply_to_fields(name, operands)
         return None if found is None else Profile(found)
 
@@ -77,10 +84,14 @@ def nested(fields: Named) -> SimpleNamespace:
     return root
 
 
-def write_down(module: Module, keys: tuple[str, ...], plasma: Named, parameters: Named) -> list[_native.Field]:
+def write_down(
+    module: Module, keys: tuple[str, ...], plasma: Named, parameters: Named
+) -> list[_native.Field]:
     found = module(nested(plasma), nested(parameters))
     if not isinstance(found, Mapping) or found.keys() - keys:
-        what = ", ".join(map(repr, found.keys() - keys)) if isinstance(found, Mapping) else repr(found)
+        what = (
+            ", ".join(map(repr, found.keys() - keys)) if isinstance(found, Mapping) else repr(found)
+        )
         raise InputError(f"a module returns {what}; return a dict with some of {', '.join(keys)}")
     return [field_of(found.get(key, key == "ok")) for key in keys]
 
@@ -95,7 +106,7 @@ class Modules:
     """
 
     transport: Module | None = None
-    """Replaces the turbulent model. Gives `chi_i`, `chi_e`, `D_e`, `V_e` and `flux_std` on faces."""
+    """Replaces turbulence. Gives `chi_i`, `chi_e`, `D_e`, `V_e` and `flux_std` on faces."""
     sources: Mapping[str, Module] = field(default_factory=dict)
     """Added by name. Each gives `ion_heat`, `electron_heat`, `particles` and `current` on cells."""
     parameters: Mapping[str, float] = field(default_factory=dict)

@@ -26,7 +26,9 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def choose(outputs: str | Sequence[str] | None, usual: Iterable[str], known: xr.Dataset) -> list[str]:
+def choose(
+    outputs: str | Sequence[str] | None, usual: Iterable[str], known: xr.Dataset
+) -> list[str]:
     names = [outputs] if isinstance(outputs, str) else list(outputs or list(usual)[:MOST_PANELS])
     for name in names:
         if name not in known:
@@ -63,7 +65,9 @@ def draw_profile(panel: Axes, profile: xr.DataArray, measured: list[Any]) -> Non
     panel.set_xlabel(str(axis))
 
 
-def plot_result(result: "Result", measurements: list[Any], outputs: str | Sequence[str] | None) -> Figure:
+def plot_result(
+    result: "Result", measurements: list[Any], outputs: str | Sequence[str] | None
+) -> Figure:
     first = result.trace
     moving = [str(k) for k, v in first.items() if v.ndim == 1 and v.size and np.ptp(v.values) > 0]
     usual = [name for name in dict.fromkeys(row[1] for row in measurements) if name in first]
@@ -79,9 +83,19 @@ def plot_result(result: "Result", measurements: list[Any], outputs: str | Sequen
                 draw_profile(panel, trace[name], measured)
                 break
             style = "-" if trace.sizes["time"] > 1 else "s"
-            panel.plot(trace["time"], trace[name], f"C{k}{style}", label=literal(experiment) if several else "model")
+            panel.plot(
+                trace["time"],
+                trace[name],
+                f"C{k}{style}",
+                label=literal(experiment) if several else "model",
+            )
             for time, _, values in measured:
-                panel.plot(time, values, f"C{k}." if several else "C1.", label=None if several else "measured")
+                panel.plot(
+                    time,
+                    values,
+                    f"C{k}." if several else "C1.",
+                    label=None if several else "measured",
+                )
             panel.set_xlabel("time")
         if first[name].ndim == 1 and not several and len(result.events) <= MOST_EVENTS:
             for event in result.events:

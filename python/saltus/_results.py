@@ -113,7 +113,11 @@ class Result(Outcome):
             variables: dict[str, Any] = {}
             for i, (name, unit, description, hidden) in enumerate(outputs):
                 if not hidden:
-                    variables[name] = ("time", values[i :: len(outputs)], described(unit, description))
+                    variables[name] = (
+                        "time",
+                        values[i :: len(outputs)],
+                        described(unit, description),
+                    )
             rows = profiles.reshape(len(time), sum(len(each[3]) for each in arrays))
             for name, unit, axis, places in arrays:
                 variables[name] = (("time", axis), rows[:, : len(places)], described(unit))

@@ -18,7 +18,20 @@ Ids = NDArray[np.uint32]
 Function = Callable[[Any], Mapping[str, Any]]
 
 # These only move numbers about, so they serve for the nodes as they are. Node 0 is the number 0.
-MOVES = {"copy", "ravel", "reshape", "transpose", "roll", "flip", "repeat", "tile", "broadcast_to", "zeros_like", "squeeze", "expand_dims"}
+MOVES = {
+    "copy",
+    "ravel",
+    "reshape",
+    "transpose",
+    "roll",
+    "flip",
+    "repeat",
+    "tile",
+    "broadcast_to",
+    "zeros_like",
+    "squeeze",
+    "expand_dims",
+}
 JOINS = {"stack", "concatenate", "hstack", "vstack"}
 FOLDS = {"sum": np.add, "prod": np.multiply, "max": np.maximum, "min": np.minimum}
 
@@ -66,7 +79,9 @@ class Nodes(Formula):
         if name in ("matmul", "dot"):
             a, b = (Nodes(graph, ids_of(graph, each)) for each in arguments)
             if not (1 <= a.ndim <= 2 and 1 <= b.ndim <= 2 and a.shape[-1] == b.shape[0]):
-                raise TypeError(f"the shapes {a.shape} and {b.shape} have no matrix product in a model")
+                raise TypeError(
+                    f"the shapes {a.shape} and {b.shape} have no matrix product in a model"
+                )
             return (a * b).sum(-1) if b.ndim == 1 else (a[..., None] * b).sum(-2)
         if not isinstance(function, np.ufunc) and (name != "where" or len(arguments) != 3):
             return None
@@ -82,7 +97,9 @@ class Nodes(Formula):
 def ids_of(graph: _native.Graph, value: Any) -> Ids:
     if isinstance(value, Nodes):
         if value._graph is not graph:
-            raise TypeError("this value is left over from another model; keep only plain numbers between calls")
+            raise TypeError(
+                "this value is left over from another model; keep only plain numbers between calls"
+            )
         return value._ids
     if isinstance(value, np.ndarray) and value.dtype == object:
         return ids_of(graph, value.tolist())
@@ -155,10 +172,16 @@ class Traced:
             self._declare(name, ids.shape)
         after = self._call("step", model.step)
         if after.keys() != start.keys():
-            raise InputError(f"'step' returns {', '.join(after)}, but the states are {', '.join(start)}; return each of them")
+            raise InputError(
+                f"'step' returns {', '.join(after)}, but the states are {', '.join(start)}; "
+                "return each of them"
+            )
         for name, ids in start.items():
             if after[name].shape != ids.shape:
-                raise InputError(f"'step' gives '{name}' the shape {after[name].shape}, and 'start' {ids.shape}; give it one")
+                raise InputError(
+                    f"'step' gives '{name}' the shape {after[name].shape}, and 'start' "
+                    f"{ids.shape}; give it one"
+                )
         states = {name: self._known[name] for name in start}
         outputs = self._call("outputs", model.outputs) if model.outputs else states
         self.point, self.start, self.outputs = joined(self._known), joined(start), joined(outputs)
@@ -167,11 +190,16 @@ class Traced:
 
     def _declare(self, name: str, shape: tuple[int, ...]) -> None:
         if name in self._known:
-            raise InputError(f"'{name}' names two things among time, dt, the inputs, parameters and states; rename one")
+            raise InputError(
+                f"'{name}' names two things among time, dt, the inputs, parameters and states; "
+                "rename one"
+            )
         self._known[name] = self.graph.symbols(math.prod(shape)).reshape(shape)
 
     def _call(self, role: str, function: Any) -> dict[str, Ids]:
-        now = SimpleNamespace(**{k: Nodes(self.graph, ids.copy()) for k, ids in self._known.items()})
+        now = SimpleNamespace(
+            **{k: Nodes(self.graph, ids.copy()) for k, ids in self._known.items()}
+        )
         found = function(now) if callable(function) else function
         if not isinstance(found, Mapping) or not found:
             raise InputError(f"'{role}' gives {found!r}; return a dict, such as {{'x': 1.0}}")

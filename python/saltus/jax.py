@@ -26,7 +26,7 @@ def function(
     count = len(simulation.names)
 
     def like(x: jax.Array, *more: int) -> Any:
-        return jax.ShapeDtypeStruct((*simulation.shape, *more), x.dtype)
+        return jax.ShapeDtypeStruct((*simulation.shape, *more), x.dtype)  # type: ignore[no-untyped-call]
 
     @jax.custom_jvp
     def simulate(x: jax.Array) -> Any:
@@ -41,13 +41,18 @@ def function(
             return tuple(part.astype(at.dtype) for part in simulation.linearise(at))
 
         (x,) = point
-        value, jacobian = jax.pure_callback(both, (like(x), like(x, count)), x, vmap_method="sequential")
+        value, jacobian = jax.pure_callback(
+            both, (like(x), like(x, count)), x, vmap_method="sequential"
+        )
         return value, jacobian @ change[0]
 
     def call(values: Any) -> jax.Array:
         x = jnp.asarray(simulation.ordered(values) if isinstance(values, Mapping) else values)
         if x.shape != (count,):
-            raise InputError(f"the parameters have the shape {x.shape}; give one number for each of {', '.join(simulation.names)}")
+            raise InputError(
+                f"the parameters have the shape {x.shape}; give one number for each of "
+                f"{', '.join(simulation.names)}"
+            )
         return jnp.asarray(simulate(x.astype(jnp.result_type(x, float))))
 
     return call

@@ -6,14 +6,16 @@
 #include <utility>
 
 #include "ode/functions.hpp"
+#include "ode/methods/lane_step.hpp"
 #include "ode/step_control.hpp"
 
 namespace saltus::ode {
 namespace {
 
-constexpr std::size_t width = member_lanes;
-
-using PerLane = std::array<double, width>;
+// A step is one long chain of operations. Two groups take turns, so that the processor overlaps
+// them.
+constexpr std::size_t groups = 2;
+constexpr std::size_t width = groups * member_lanes;
 
 class LaneBatch final : public march::Batch {
  public:
@@ -24,19 +26,19 @@ class LaneBatch final : public march::Batch {
         setup_(std::move(setup)),
         stops_(std::move(stops)),
         most_steps_(static_cast<double>(most_steps)),
-        table_(table),
         kernel_(*functions_.adopt(&program.lane_step(table))),
         n_(functions_.states),
         span_(setup_.stop - setup_.start),
         largest_step_(largest_step(program.system(), equations_, program.options(), span_)),
-        x_(n_ * width),
-        q_(functions_.slots * width),
-        rate_(x_),
-        end_(x_),
-        end_rate_(x_),
         given_(functions_.slots),
         point_(n_ + functions_.slots),
-        work_(std::max({n_, equations_[Map::checks].size(), std::size_t{2}})) {}
+        work_(std::max({n_, equations_[Map::checks].size(), std::size_t{2}})) {
+    for (Group& group : groups_) {
+      group.now.resize((lane::entries + 2 * n_) * member_lanes);
+      group.next = group.now;
+      group.q.resize(functions_.slots * member_lanes);
+    }
+  }
 
   std::vector<bool> run(std::size_t members, std::span<const double> parameters,
                         std::span<double> outputs, const Control& control) override {
@@ -45,132 +47,106 @@ class LaneBatch final : public march::Batch {
     outputs_ = outputs;
     next_member_ = 0;
     busy_ = width;
-    for (std::size_t lane = 0; lane < width; ++lane) refill(lane);
+    for (std::size_t k = 0; k < width; ++k) refill(k);
     while (busy_ > 0 && !control.cancelled()) {
-      functions_.call(kernel_, clock_.data(), x_.data(), q_.data(), rate_.data(), end_.data(),
-                      end_rate_.data(), norms_.data());
-      if (!judge()) continue;
-      for (std::size_t lane = 0; lane < width; ++lane) {
-        if (flags_[lane] != 0 && (flags_[lane] < 0 || !pass_stops(lane))) refill(lane);
+      for (std::size_t first = 0; first < width; first += member_lanes) {
+        for (std::size_t k = first; k < first + member_lanes; ++k) {
+          const double flag = at(lane::flag, k);
+          if (flag != 0 && is_busy_[k] && (flag < 0 || !pass_stops(k))) refill(k);
+        }
+        Group& group = groups_[first / member_lanes];
+        functions_.call(kernel_, group.now.data(), group.q.data(), &largest_step_,
+                        group.next.data());
+        group.now.swap(group.next);
       }
     }
     return std::move(finished_);
   }
 
  private:
-  double& time(std::size_t lane) { return clock_[lane]; }
-  double& step(std::size_t lane) { return clock_[width + lane]; }
+  struct Group {
+    Array now, next, q;  // [entry][lane]
+  };
 
-  // Takes or refuses each lane's step, and plans its next. True if any lane has a flag.
-  SALTUS_VECTORISED bool judge() {
-    const double per_state = 1 / static_cast<double>(n_), safety = explicit_safety(table_);
-    const double exponent = -0.5 / table_.error_order, most_steps = most_steps_;
-    const double largest = largest_step_;
-    alignas(64) PerLane taken;
-#pragma GCC ivdep
-    for (std::size_t lane = 0; lane < width; ++lane) {
-      const double length = step(lane), room = limits_[lane] - time(lane);
-      const double error =
-          explicit_error(norms_[lane], norms_[width + lane], length * length * per_state);
-      const double total = norms_[2 * width + lane];
-      const bool is_finite = (total - total) + (error - error) == 0;
-      const bool is_good = is_finite & (error <= 1);
-      const bool arrives = is_good & (length == room);
-      const double wanted = is_finite ? safety * rough_power(error, exponent) : 0;
-      const double ceiling = is_good ? growths_[lane] : 0.9;
-      const double planned = length * std::min(std::max(wanted, 0.2), ceiling);
-      // A step that a stop cut short says little about the size that is possible.
-      wishes_[lane] = std::min(arrives ? std::max(planned, wishes_[lane]) : planned, largest);
-      growths_[lane] = is_good ? most_explicit_growth : 1;
-      time(lane) = arrives ? limits_[lane] : time(lane) + (is_good ? length : 0);
-      step(lane) = fit_step(wishes_[lane], limits_[lane] - time(lane));
-      counts_[lane] += 1;
-      const bool gives_up =
-          (counts_[lane] > most_steps) | (is_good & (norms_[3 * width + lane] != 0));
-      flags_[lane] = (gives_up ? -1.0 : arrives ? 1.0 : 0.0) * actives_[lane];
-      taken[lane] = is_good ? 1 : 0;
-    }
-    const auto keep = pack_at<width>(taken.data()) != 0;
-    for (std::size_t k = 0; k < x_.size(); k += width) {
-      pack_at<width>(&x_[k]) = keep ? pack_at<width>(&end_[k]) : pack_at<width>(&x_[k]);
-      pack_at<width>(&rate_[k]) = keep ? pack_at<width>(&end_rate_[k]) : pack_at<width>(&rate_[k]);
-    }
-    return std::ranges::any_of(flags_, [](double flag) { return flag != 0; });
+  double& at(std::size_t entry, std::size_t k) {
+    return groups_[k / member_lanes].now[entry * member_lanes + k % member_lanes];
   }
-
-  static double fit_step(double wish, double room) {
-    return room <= 1.05 * wish ? room : std::min(wish, 0.5 * room);
+  double& slot(std::size_t i, std::size_t k) {
+    return groups_[k / member_lanes].q[i * member_lanes + k % member_lanes];
   }
 
   // Reads the outputs at the stops that a lane has reached. False if its member has ended.
-  bool pass_stops(std::size_t lane) {
-    const std::size_t count = functions_.system.outputs.size(), member = members_[lane];
+  bool pass_stops(std::size_t k) {
+    const std::size_t count = functions_.system.outputs.size(), member = members_[k];
     double largest = 0;
     for (std::size_t i = 0; i < n_; ++i) {
-      point_[i] = x_[i * width + lane];
+      point_[i] = at(lane::entries + i, k);
       largest = std::max(largest, std::abs(point_[i]) / functions_.tolerance.absolute[i]);
     }
-    sizes_[lane] = std::max(sizes_[lane], largest);
-    for (std::size_t i = 0; i < functions_.slots; ++i) point_[n_ + i] = q_[i * width + lane];
-    std::size_t& stop = next_stops_[lane];
-    for (; stop < stops_.size() && stops_[stop] <= time(lane); ++stop) {
+    sizes_[k] = std::max(sizes_[k], largest);
+    for (std::size_t i = 0; i < functions_.slots; ++i) point_[n_ + i] = slot(i, k);
+    std::size_t& stop = next_stops_[k];
+    for (; stop < stops_.size() && stops_[stop] <= at(lane::time, k); ++stop) {
       double* const row = &outputs_[(member * stops_.size() + stop) * count];
-      functions_.value(Map::outputs, {time(lane), point_.data(), point_.data() + n_}, row);
+      functions_.value(Map::outputs, {at(lane::time, k), point_.data(), point_.data() + n_}, row);
       if (!all_finite(row, count)) return false;
     }
     if (stop == stops_.size()) {
-      finished_[member] = sizes_[lane] >= resolved_size;
+      finished_[member] = sizes_[k] >= resolved_size;
       return false;
     }
-    limits_[lane] = stops_[stop];
-    step(lane) = fit_step(wishes_[lane], limits_[lane] - time(lane));
+    at(lane::limit, k) = stops_[stop];
+    const double room = stops_[stop] - at(lane::time, k), wish = at(lane::wish, k);
+    at(lane::step, k) = room <= most_stretch * wish ? room : std::min(wish, 0.5 * room);
     return true;
   }
 
-  bool holds(Map map, const Point& at, std::size_t count) {
-    if (count > 0) functions_.value(map, at, work_.data());
+  bool holds(Map map, const Point& point, std::size_t count) {
+    if (count > 0) functions_.value(map, point, work_.data());
     return std::count(work_.data(), work_.data() + count, 0.0) == 0;
   }
 
-  bool begin(std::size_t lane, std::size_t member) {
+  bool begin(std::size_t k, std::size_t member) {
     const std::size_t count = setup_.given.size();
     for (std::size_t i = 0; i < count; ++i) {
       if (setup_.given[i]) given_[equations_.parameter_slots[i]] = parameters_[member * count + i];
     }
     functions_.value(Map::start, {setup_.start, work_.data(), given_.data()}, point_.data());
     point_[n_ + equations_.initial_slot] = 0;
-    const Point at{setup_.start, point_.data(), point_.data() + n_};
-    if (!holds(Map::checks, at, functions_.system.assertions.size()) ||
-        !holds(Map::loops, at, functions_.system.loops.empty() ? 0 : 1)) {
+    const Point start{setup_.start, point_.data(), point_.data() + n_};
+    if (!holds(Map::checks, start, functions_.system.assertions.size()) ||
+        !holds(Map::loops, start, functions_.system.loops.empty() ? 0 : 1)) {
       return false;
     }
-    functions_.value(Map::rates, at, work_.data());
+    functions_.value(Map::rates, start, work_.data());
     double size = 0, speed = 0;
     for (std::size_t i = 0; i < n_; ++i) {
-      x_[i * width + lane] = point_[i];
-      rate_[i * width + lane] = work_[i];
+      at(lane::entries + i, k) = point_[i];
+      at(lane::entries + n_ + i, k) = work_[i];
       size += std::abs(point_[i]) / functions_.tolerance.absolute[i];
       speed += std::abs(work_[i]) / functions_.tolerance.absolute[i];
     }
-    for (std::size_t i = 0; i < functions_.slots; ++i) q_[i * width + lane] = at.q[i];
+    for (std::size_t i = 0; i < functions_.slots; ++i) slot(i, k) = start.q[i];
     const double guess = size > 1 && speed > 0 ? 0.1 * size / speed : 1e-6 * span_;
-    wishes_[lane] = std::min({guess, 0.01 * span_, largest_step_});
-    members_[lane] = member;
-    time(lane) = setup_.start;
-    next_stops_[lane] = 0;
-    counts_[lane] = sizes_[lane] = 0;
-    growths_[lane] = most_explicit_growth;
-    actives_[lane] = 1;
-    return std::isfinite(size + speed) && pass_stops(lane);
+    at(lane::wish, k) = std::min({guess, 0.01 * span_, largest_step_});
+    members_[k] = member;
+    at(lane::time, k) = setup_.start;
+    next_stops_[k] = 0;
+    sizes_[k] = at(lane::flag, k) = 0;
+    at(lane::budget, k) = most_steps_;
+    at(lane::growth, k) = most_explicit_growth;
+    is_busy_[k] = true;
+    return std::isfinite(size + speed) && pass_stops(k);
   }
 
-  void refill(std::size_t lane) {
+  void refill(std::size_t k) {
     while (next_member_ < finished_.size()) {
-      if (begin(lane, next_member_++)) return;
+      if (begin(k, next_member_++)) return;
     }
-    // The lane goes on computing, on numbers that cannot slow the others down.
-    actives_[lane] = step(lane) = 0;
-    limits_[lane] = time(lane);
+    // The lane goes on with steps of no length.
+    is_busy_[k] = false;
+    at(lane::limit, k) = at(lane::time, k);
+    at(lane::step, k) = 0;
     --busy_;
   }
 
@@ -179,18 +155,14 @@ class LaneBatch final : public march::Batch {
   const march::Setup setup_;
   const std::vector<double> stops_;
   const double most_steps_;
-  const ExplicitTable& table_;
   const expr::Kernel& kernel_;
   const std::size_t n_;
   const double span_;
   const double largest_step_;
 
-  Array x_, q_, rate_, end_, end_rate_;  // [entry][lane]
-  alignas(64) std::array<double, 2 * width> clock_{};
-  alignas(64) std::array<double, 4 * width> norms_{};
-  alignas(64) PerLane limits_{}, wishes_{}, growths_{}, counts_{}, actives_{};
-  alignas(64) PerLane flags_{};  // 1 at a stop, and -1 to give up.
-  PerLane sizes_{};
+  std::array<Group, groups> groups_;
+  std::array<bool, width> is_busy_{};
+  std::array<double, width> sizes_{};  // The largest state so far, in absolute tolerances.
   std::array<std::size_t, width> members_{}, next_stops_{};
   Array given_, point_, work_;  // Of one member.
 

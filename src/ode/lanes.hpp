@@ -1,4 +1,4 @@
-// Explicit steps of a smooth model for eight members at once, each with its own step size.
+// Explicit steps of a smooth model for many members at once, each with its own step size.
 #pragma once
 
 #include "march/batch.hpp"

@@ -8,7 +8,7 @@
 
 #include "expr/derivatives.hpp"
 #include "expr/roots.hpp"
-#include "ode/methods/fused_step.hpp"
+#include "ode/methods/lane_step.hpp"
 #include "ode/seeds.hpp"
 
 namespace saltus::ode {

@@ -1,9 +1,6 @@
 // What the step sizes of single runs and of lanes have in common.
 #pragma once
 
-#include <bit>
-#include <cstdint>
-
 #include "ode/equations.hpp"
 #include "ode/methods/explicit_table.hpp"
 
@@ -15,19 +12,6 @@ constexpr double resolved_size = 1e4;
 
 inline double explicit_safety(const ExplicitTable& table) {
   return table.error_order > 5 ? 0.65 : 0.8;
-}
-
-/// base^exponent to a few per cent, from the bits alone. The next step waits for this number, and
-/// std::pow would take a fifth of a small model's step.
-inline double rough_power(double base, double exponent) {
-  constexpr double one = 0x1p52 * (1023 - 0.043);
-  const auto bits = static_cast<double>(std::bit_cast<std::int64_t>(base));
-  return std::bit_cast<double>(static_cast<std::int64_t>(one + exponent * (bits - one)));
-}
-
-/// From the sums of squares of an explicit pair's two estimates, without their factor of the step.
-inline double explicit_error(double fine, double coarse, double scale) {
-  return scale * fine * (fine / (fine + (0.01 * coarse + 1e-300)));
 }
 
 /// A state at rest would otherwise let one step pass over a forcing that comes later. Likewise, a

@@ -237,7 +237,8 @@ class Search {
       if (i == 0) header.time = cells[0];
       if (i > 0) header.columns.back() = cells[0];
     }
-    if (std::ranges::none_of(header.columns, [](const auto& cell) { return cell.has_value(); })) {
+    if (!request_.is_timeless &&
+        std::ranges::none_of(header.columns, [](const auto& cell) { return cell.has_value(); })) {
       explain_absence();
     }
     return header;

@@ -22,13 +22,19 @@ def number_key(key: str) -> Any:
 
 
 def is_numeric(value: Any) -> bool:
-    return all(map(is_numeric, value)) if isinstance(value, list) else isinstance(value, (int, float))
+    return (
+        all(map(is_numeric, value)) if isinstance(value, list) else isinstance(value, (int, float))
+    )
 
 
 def restored(value: Any, folder: Path, is_inner: bool = False) -> Any:
     """JSON has neither tuples nor arrays, which TORAX tells apart from lists."""
     if isinstance(value, dict):
-        paths = {k: str(folder / value[k]) for k in PATH_KEYS if value.get(k) and (folder / value[k]).exists()}
+        paths = {
+            k: str(folder / value[k])
+            for k in PATH_KEYS
+            if value.get(k) and (folder / value[k]).exists()
+        }
         return {number_key(key): restored(item, folder) for key, item in value.items()} | paths
     if not isinstance(value, list) or all(isinstance(item, str) for item in value):
         return value
@@ -46,7 +52,9 @@ def make_config(text: str, folder: str, start: float | None, step: float | None)
         raise InputError("TORAX's own step cannot start from a restart file; remove 'restart'")
     # The engine's loop ends the last step on the stop time.
     numerics = {"adaptive_dt": False, "exact_t_final": False}
-    given = {key: value for key, value in (("t_initial", start), ("fixed_dt", step)) if value is not None}
+    given = {
+        key: value for key, value in (("t_initial", start), ("fixed_dt", step)) if value is not None
+    }
     keys["numerics"] = keys.get("numerics", {}) | numerics | given
     keys["time_step_calculator"] = {"calculator_type": "fixed"}
     try:

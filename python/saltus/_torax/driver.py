@@ -27,7 +27,10 @@ class Simulator:
 
     def __init__(self, text: str, folder: str, start: float | None, step: float | None) -> None:
         if not guard_trapped_fraction():
-            warn(f"TORAX {torax.__version__} is not the version that Saltus was checked against, so tangents may fail; use the adjoint")
+            warn(
+                f"TORAX {torax.__version__} is not the version that Saltus was checked against, "
+                "so tangents may fail; use the adjoint"
+            )
         self.config = make_config(text, folder, start, step)
         self.step = experimental.make_step_fn(self.config)
         self.parameters = Parameters(self.step.runtime_params_provider, json.loads(text))
@@ -42,16 +45,24 @@ class Simulator:
 
     def _outputs(self, pair: Any, probes: tuple[tuple[str, float], ...]) -> tuple[Any, Any]:
         profiles = profiles_of(pair)
-        at = [jnp.interp(rho, self.axes[profiles[name][1]], profiles[name][2]) for name, rho in probes]
+        at = [
+            jnp.interp(rho, self.axes[profiles[name][1]], profiles[name][2]) for name, rho in probes
+        ]
         scalars = [jnp.asarray(value, float) for value in (*scalars_of(pair).values(), *at)]
         return jnp.stack(scalars), jnp.concatenate([row[2] for row in profiles.values()])
 
-    def _advance(self, which: int, given: tuple[int, ...], length: Any, values: Any, state: Any) -> Any:
+    def _advance(
+        self, which: int, given: tuple[int, ...], length: Any, values: Any, state: Any
+    ) -> Any:
         provider = self.parameters.provider(values, given)
         if which == START:
-            pair = experimental.get_initial_state_and_post_processed_outputs(self.step, runtime_params_overrides=provider)
+            pair = experimental.get_initial_state_and_post_processed_outputs(
+                self.step, runtime_params_overrides=provider
+            )
         else:
-            pair = self.step(*self.layout.unpack(state), max_dt=length, runtime_params_overrides=provider)
+            pair = self.step(
+                *self.layout.unpack(state), max_dt=length, runtime_params_overrides=provider
+            )
         return self.layout.pack(pair)
 
     def _compile(self, kind: str, which: int, choice: Any, free: tuple[int, ...]) -> Any:
@@ -61,7 +72,9 @@ class Simulator:
         def moved(point: Any, by_free: Any, state: Any) -> Any:
             if which == OUTPUTS:
                 return self._outputs(self.layout.unpack(state), choice)[0]
-            return self._advance(which, choice, point[1], point[2:end].at[places].set(by_free), state)
+            return self._advance(
+                which, choice, point[1], point[2:end].at[places].set(by_free), state
+            )
 
         def value(point: Any) -> Any:
             if which == OUTPUTS:
@@ -79,7 +92,11 @@ class Simulator:
             pull = jax.vjp(partial(moved, point), point[2 + places], point[end:])[1]
             return jnp.concatenate(pull(weights))
 
-        functions: dict[str, Callable[..., Any]] = {"value": value, "tangent": tangent, "adjoint": adjoint}
+        functions: dict[str, Callable[..., Any]] = {
+            "value": value,
+            "tangent": tangent,
+            "adjoint": adjoint,
+        }
         return jax.jit(functions[kind])
 
 
@@ -87,7 +104,9 @@ find_simulator = lru_cache(maxsize=4)(Simulator)
 
 
 class Maps:
-    def __init__(self, simulator: Simulator, probes: Any, given: list[int], free: list[int]) -> None:
+    def __init__(
+        self, simulator: Simulator, probes: Any, given: list[int], free: list[int]
+    ) -> None:
         self._simulator, self._free = simulator, tuple(free)
         self._choices = tuple(given), tuple(given), probes
 
@@ -98,11 +117,16 @@ class Maps:
             error = simulator.step.check_for_errors(*simulator.layout.unpack(found))
             if error != torax.SimError.NO_ERROR:
                 cause = error.name.lower().replace("_", " ")
-                raise NumericalError(f"at time {found[0]:.10g}, TORAX stops with '{cause}'; take a smaller time.step, or check the parameters")
+                raise NumericalError(
+                    f"at time {found[0]:.10g}, TORAX stops with '{cause}'; take a smaller "
+                    "time.step, or check the parameters"
+                )
         return found
 
     def _derivative(self, kind: str, which: int, point: Any, seeds: Any) -> Any:
-        return np.asarray(self._simulator.compiled(kind, which, self._choices[which], self._free)(point, seeds))
+        return np.asarray(
+            self._simulator.compiled(kind, which, self._choices[which], self._free)(point, seeds)
+        )
 
     def tangent(self, which: int, point: Any, changes: Any) -> Any:
         return self._derivative("tangent", which, point, changes)
@@ -115,17 +139,27 @@ class Driver:
     """What python/native/torax.cpp reads. `expressions` get their profiles at a radius quoted."""
 
     def __init__(
-        self, text: str, folder: str, start: float | None, step: float | None, expressions: list[str], probes: list[str]
+        self,
+        text: str,
+        folder: str,
+        start: float | None,
+        step: float | None,
+        expressions: list[str],
+        probes: list[str],
     ) -> None:
         simulator = find_simulator(text, folder, start, step)
         numerics, solver = simulator.config.numerics, simulator.config.solver
         if np.ptp(numerics.fixed_dt.value) > 0:
-            raise InputError("TORAX's own step is driven at one length, but 'fixed_dt' varies; set time.step")
+            raise InputError(
+                "TORAX's own step is driven at one length, but 'fixed_dt' varies; set time.step"
+            )
         self.start, self.stop = float(numerics.t_initial), float(numerics.t_final)
         self.step = float(numerics.fixed_dt.value[0])
         self.accuracy = max(1e-12, getattr(solver, "residual_tol", 0) / 100)
         self.states, self.parameters = simulator.layout.size, simulator.parameters.listed
-        self.axes = [(name, places.tolist()) for name, places in zip(AXES, simulator.axes, strict=True)]
+        self.axes = [
+            (name, places.tolist()) for name, places in zip(AXES, simulator.axes, strict=True)
+        ]
         self.arrays = [(name, *row) for name, row in simulator.profiles.items()]
 
         wanted: dict[str, tuple[str, float]] = {}

@@ -6,12 +6,12 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
-import torax
 from torax import experimental
 
 from .config import number_key
 
-# A configuration's sections, as the provider calls them. The others hold settings.
+# A configuration's sections, as the provider calls them. The others hold settings, as does most of
+# numerics.
 SECTIONS = {
     "profile_conditions": "profile_conditions",
     "plasma_composition": "plasma_composition",
@@ -21,9 +21,10 @@ SECTIONS = {
     "neoclassical": "neoclassical",
     "mhd": "mhd",
     "edge": "edge",
+    "numerics": "numerics",
 }
 
-Path = tuple[str | int, ...]
+Path = tuple[Any, ...]
 
 
 @dataclass
@@ -46,7 +47,12 @@ def waveform(node: Any, path: Path, name: str, written: Any) -> Group:
     is_constant = len(node.time) == 1 and not isinstance(written, (dict, list))
     table = written[0] if isinstance(written, list) else written
     names = [name] if is_constant else [f"{name}.{spelled(t, table)}" for t in node.time]
-    return Group(path, names, node.value.tolist(), lambda values: experimental.TimeVaryingScalarUpdate(value=values))
+    return Group(
+        path,
+        names,
+        node.value.tolist(),
+        lambda values: experimental.TimeVaryingScalarUpdate(value=values),
+    )
 
 
 def profile(node: Any, path: Path, name: str, written: Any) -> Group:
@@ -64,8 +70,12 @@ def profile(node: Any, path: Path, name: str, written: Any) -> Group:
 
     def update(values: Any) -> Any:
         parts = jnp.split(values, np.cumsum([len(rho) for _, (rho, _) in knots])[:-1])
-        rows = [jnp.interp(radii, rho, part) for (_, (rho, _)), part in zip(knots, parts, strict=True)]
-        return experimental.TimeVaryingArrayUpdate(value=jnp.stack(rows), rho_norm=jnp.asarray(radii))
+        rows = [
+            jnp.interp(radii, rho, part) for (_, (rho, _)), part in zip(knots, parts, strict=True)
+        ]
+        return experimental.TimeVaryingArrayUpdate(
+            value=jnp.stack(rows), rho_norm=jnp.asarray(radii)
+        )
 
     return Group(path, names, [float(v) for _, (_, values) in knots for v in values], update)
 
@@ -80,9 +90,9 @@ def groups_in(node: Any, path: Path, name: str, written: Any) -> Iterator[Group]
             yield waveform(node, path, name, written)
     elif kind == "TimeVaryingArray":
         # An update is always linear between the radii.
-        if node.rho_interpolation_mode.name == "PIECEWISE_LINEAR":
+        if written is not None and node.rho_interpolation_mode.name == "PIECEWISE_LINEAR":
             yield profile(node, path, name, written)
-    elif isinstance(node, torax.BaseModelFrozen):
+    elif hasattr(node, "_jit_dynamic_kwarg_names"):
         children = [(key, getattr(node, key)) for key in node._jit_dynamic_kwarg_names()]
     elif isinstance(node, (Mapping, list, tuple)):
         children = list(node.items() if isinstance(node, Mapping) else enumerate(node))
@@ -106,6 +116,7 @@ class Parameters:
             for section, own in SECTIONS.items()
             for group in groups_in(getattr(provider, own), (own,), section, written.get(section))
             if np.isfinite(group.values).all()
+            and (section != "numerics" or group.path[1] == "resistivity_multiplier")
         ]
         self.listed = [pair for g in self._groups for pair in zip(g.names, g.values, strict=True)]
 
@@ -120,4 +131,6 @@ class Parameters:
             first = end
         if not paths:
             return self._provider
-        return self._provider.update_provider(lambda p: [node_at(p, path) for path in paths], updates)
+        return self._provider.update_provider(
+            lambda p: [node_at(p, path) for path in paths], updates
+        )

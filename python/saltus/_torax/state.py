@@ -31,7 +31,9 @@ class Layout:
         state = pair[0]
         head = [state.t, state.solver_numeric_outputs.solver_error_state, state.dt]
         parts = zip([*head, *jax.tree.leaves(pair)], [True] * HEAD + self._is_still, strict=True)
-        return jnp.concatenate([jnp.ravel(held(part, still)).astype(float) for part, still in parts])
+        return jnp.concatenate(
+            [jnp.ravel(held(part, still)).astype(float) for part, still in parts]
+        )
 
     def unpack(self, vector: Any) -> Any:
         """Takes NumPy's arrays too, and then gives such."""
@@ -49,11 +51,15 @@ def held(value: Any, is_still: bool) -> Any:
 
 def scalars_of(pair: Any) -> dict[str, Any]:
     state, post = pair
-    found = vars(state.solver_numeric_outputs) | {"Ip": state.core_profiles.Ip_profile_face[-1]}
+    found = dict(vars(state.solver_numeric_outputs)) | {
+        "Ip": state.core_profiles.Ip_profile_face[-1]
+    }
+    # TORAX marks a rational surface that does not exist with minus infinity, and Saltus with 0.
     return found | {
-        each.name: value
+        each.name: jnp.maximum(value, 0.0) if each.name.startswith("rho_q_") else value
         for each in dataclasses.fields(post)
-        if getattr(value := getattr(post, each.name), "shape", None) == () and value.dtype.kind == "f"
+        if getattr(value := getattr(post, each.name), "shape", None) == ()
+        and value.dtype.kind == "f"
     }
 
 
@@ -63,7 +69,8 @@ def profiles_of(pair: Any) -> dict[str, tuple[str, int, Any]]:
     core, transport, geometry = state.core_profiles, state.core_transport, state.geometry
     evolved = {"T_e": "keV", "T_i": "keV", "n_e": "m^-3", "n_i": "m^-3", "psi": "Wb"}
     return {
-        name: (unit, WHOLE, getattr(core, name).cell_plus_boundaries()) for name, unit in evolved.items()
+        name: (unit, WHOLE, getattr(core, name).cell_plus_boundaries())
+        for name, unit in evolved.items()
     } | {
         "q": ("", FACE, core.q_face),
         "magnetic_shear": ("", FACE, core.s_face),

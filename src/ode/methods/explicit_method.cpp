@@ -26,7 +26,9 @@ struct Norms {
     fine = worse(fine, other.fine);
     coarse = std::max(coarse, other.coarse);
   }
-  double error(double scale) const { return explicit_error(fine, coarse, scale); }
+  double error(double scale) const {
+    return scale * fine * (fine / (fine + (0.01 * coarse + 1e-300)));
+  }
 };
 
 // A step must not end where the next cannot begin.

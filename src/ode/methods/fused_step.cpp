@@ -140,24 +140,4 @@ std::vector<expr::Buffer> fuse_step(Graph& graph, const Equations& equations,
   return buffers;
 }
 
-std::vector<expr::Buffer> fuse_lane_step(Graph& graph, const Equations& equations,
-                                         const Tolerance& tolerance, const ExplicitTable& table) {
-  std::vector<expr::Buffer> buffers = fuse_step(graph, equations, tolerance, table, 0);
-  buffers.erase(buffers.begin() + 4, buffers.begin() + 6);
-  for (expr::Buffer& buffer : buffers) buffer.wide = true;
-
-  const Row& guards = equations[Map::guards];
-  const Row before =
-      joined({{guards.begin(), guards.begin() + std::ssize(guards) / 2}, equations[Map::divisors]});
-  const Row after = expr::substitute(
-      graph, before, joined({{equations.time}, equations.states}),
-      joined({{graph.add(equations.time, buffers[0].slots[1])}, buffers[4].slots}));
-  Expr passes;
-  for (std::size_t i = 0; i < before.size(); ++i) {
-    passes = graph.add(passes, graph.apply(Op::less, graph.mul(before[i], after[i]), {}));
-  }
-  buffers.back().slots.push_back(passes);
-  return buffers;
-}
-
 }  // namespace saltus::ode

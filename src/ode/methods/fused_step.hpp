@@ -20,10 +20,4 @@ std::vector<expr::Buffer> fuse_step(expr::Graph& graph, const Equations& equatio
                                     const Tolerance& tolerance, const ExplicitTable& table,
                                     std::size_t width);
 
-/// The same step with a member in each lane. Read: {t, h}, x, q, the first rate. Written: the
-/// result, its rate, the three sums, and a fourth number that is 0 unless the step passes a kink or
-/// a pole.
-std::vector<expr::Buffer> fuse_lane_step(expr::Graph& graph, const Equations& equations,
-                                         const Tolerance& tolerance, const ExplicitTable& table);
-
 }  // namespace saltus::ode

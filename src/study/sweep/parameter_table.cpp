@@ -14,32 +14,39 @@
 namespace saltus::study::sweep {
 namespace {
 
-Row widest_split(std::string_view line, const TableRequest& request) {
-  if (request.separator) return split_row(line, *request.separator);
+char separator_of(std::string_view line) {
   for (const char separator : {'\t', ';', ',', '|'}) {
-    if (Row row = split_row(line, separator); row.cells.size() > 1) return row;
+    if (split_row(line, separator).cells.size() > 1) return separator;
   }
-  return split_row(line, any_spaces);
+  return any_spaces;
 }
 
-// The header is the widest line above the numbers. NumPy writes it as a comment.
+// The header is the widest line above the numbers, by their separator. NumPy writes it as a
+// comment.
 std::vector<Node> header_entries(std::string_view text, const std::string& file,
                                  const TableRequest& request) {
-  Row header;
-  Location where{file, 1};
-  bool is_comment = true;
-  for (int number = 1; !text.empty(); ++number) {
+  std::vector<std::string_view> above;
+  char separator = any_spaces;
+  while (!text.empty()) {
     const std::string_view line = first_line(text);
     text.remove_prefix(std::min(line.size() + 1, text.size()));
-    const std::size_t mark = comment_mark(line);
-    Row row = widest_split(line.substr(mark), request);
-    if (row.filled() == 0 || fold(line).find("sep=") <= 1) continue;
+    separator = request.separator.value_or(separator_of(line));
     const auto is_number = [](const std::string& cell) { return read_numeral(cell).valid(); };
-    if (mark == 0 && std::ranges::any_of(row.cells, is_number)) break;
-    if (!is_comment && (mark > 0 || row.filled() <= header.filled())) continue;
+    if (comment_mark(line) == 0 && std::ranges::any_of(split_row(line, separator).cells, is_number))
+      break;
+    above.push_back(line);
+  }
+  Row header;
+  Location where{file, 1};
+  std::pair<bool, std::size_t> best;
+  for (std::size_t k = 0; k < above.size(); ++k) {
+    const std::size_t mark = comment_mark(above[k]);
+    Row row = split_row(above[k].substr(mark), separator);
+    const std::pair rank(mark == 0, mark == 0 ? row.filled() : k + 1);
+    if (row.filled() == 0 || fold(above[k]).find("sep=") <= 1 || rank <= best) continue;
+    best = rank;
     header = std::move(row);
-    where.line = number;
-    is_comment = mark > 0;
+    where.line = static_cast<int>(k + 1);
   }
   std::vector<Node> entries;
   for (const std::string& cell : header.cells) {

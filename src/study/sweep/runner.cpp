@@ -70,7 +70,7 @@ std::size_t Runner::stride() const {
   if (!batch_) return 1;
   const std::size_t each =
       stops_ * problem_.model->signature().outputs.size() + run_.parameters.size();
-  return std::clamp<std::size_t>((std::size_t{1} << 17) / each, 8, 512);
+  return std::clamp<std::size_t>((std::size_t{1} << 17) / each, 16, 1024);
 }
 
 std::vector<bool> Runner::run_in_lanes(double* rows, std::size_t count) {

@@ -78,7 +78,7 @@ class Workers {
       }
       const double fitting = static_cast<double>(range.count) * block_seconds / whole.seconds();
       wanted = static_cast<std::size_t>(
-          std::clamp(fitting, static_cast<double>(std::min<std::size_t>(stride, 8)),
+          std::clamp(fitting, static_cast<double>(std::min<std::size_t>(stride, 16)),
                      static_cast<double>(std::min(4 * wanted, most))));
       range = exchange(encode(members), is_stopped() ? 0 : wanted);
     }

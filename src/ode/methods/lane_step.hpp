@@ -1,0 +1,30 @@
+// An explicit step and its error control as one kernel, with a member of a batch in each lane.
+#pragma once
+
+#include "ode/methods/fused_step.hpp"
+
+namespace saltus::ode {
+
+/// What a lane carries from one attempt to the next, before its states and then their rates.
+namespace lane {
+enum Entry : std::size_t {
+  time,
+  step,    ///< Of the next attempt.
+  limit,   ///< The time of the next stop.
+  wish,    ///< The step that the error allows.
+  growth,  ///< The most by which that may grow next.
+  budget,  ///< The attempts that are left.
+  flag,    ///< 1 at the stop, -1 to give up, else 0. It is only written.
+  entries
+};
+}  // namespace lane
+
+/// A step that would leave a sliver of `room` takes all of it, or half.
+constexpr double most_stretch = 1.05;
+
+/// Read: the entries, q, and one plain number, the largest step. Written: the entries. A lane gives
+/// up when its budget is spent, or its step passes a kink or a pole.
+std::vector<expr::Buffer> fuse_lane_step(expr::Graph& graph, const Equations& equations,
+                                         const Tolerance& tolerance, const ExplicitTable& table);
+
+}  // namespace saltus::ode

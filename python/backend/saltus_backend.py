@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from importlib.metadata import files
 from pathlib import Path
 
 from scikit_build_core import build
@@ -33,7 +34,6 @@ def install_packages() -> None:
     os.environ.update(
         os.fsdecode(each).partition("=")[::2] for each in listing.split(b"\0") if each
     )
-    os.environ["PATH"] += os.pathsep + str(Path(sys.executable).parent)
     if shutil.which("ccache"):
         os.environ.setdefault("CMAKE_CXX_COMPILER_LAUNCHER", "ccache")
     # CMake's own choice, in place of the compiler that Python was built with.
@@ -51,7 +51,10 @@ def build_wheel(
         plain = Path(scratch, build.build_wheel(scratch, config_settings, metadata_directory))
         repaired = Path(scratch, "repaired")
         repair = [sys.executable, "-m", "auditwheel", "repair", "--zip-compression-level", "1"]
-        subprocess.check_call([*repair, "--wheel-dir", repaired, plain])
+        # The system's patchelf may be too old.
+        tools = [Path(each.locate()) for each in files("patchelf") or [] if each.name == "patchelf"]
+        path = os.pathsep.join([*(str(tool.parent) for tool in tools), os.environ["PATH"]])
+        subprocess.check_call([*repair, "-w", repaired, plain], env=os.environ | {"PATH": path})
         (wheel,) = repaired.iterdir()
         Path(wheel_directory).mkdir(parents=True, exist_ok=True)
         shutil.move(wheel, Path(wheel_directory, wheel.name))

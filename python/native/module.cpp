@@ -112,8 +112,14 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
       nb::module_::import_("threading").attr("main_thread")().attr("ident")));
   module.attr("version") = SALTUS_VERSION;
 
-  nb::class_<study::Supplied>(module, "Supplied").def(nb::init<>());
+  nb::class_<study::Supplied>(module, "Supplied")
+      .def(nb::init<>())
+      .def_rw("keeps_values", &study::Supplied::keeps_values);
   nb::class_<study::Case>(module, "Case")
+      .def("sources",
+           [](const study::Case& study) {
+             return Texts(study.sources.begin(), study.sources.end());
+           })
       .def("require_output_folder", [](const study::Case& study, const std::string& folder) {
         study::require_output_folder(study, folder);
       });

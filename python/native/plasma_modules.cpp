@@ -37,7 +37,6 @@ std::optional<Field> apply_operation(const std::string& name, const Fields& oper
   if (const auto found = binaries.find(name); found != binaries.end())
     return found->second(operands.at(0), operands.at(1));
   if (name == "where") return field::select(operands.at(0), operands.at(1), operands.at(2));
-  if (name == "interp") return field::interpolate(operands.at(0), operands.at(1), operands.at(2));
   if (name == "concatenate") return field::join(operands);
   return std::nullopt;
 }

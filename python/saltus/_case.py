@@ -39,7 +39,7 @@ class Case:
 
     def __init__(self, file: str, own: _native.Supplied, changes: Changes) -> None:
         self._file, self._supplied, self._changes = file, own, changes
-        self._loaded: _native.Case | None = None
+        self._loaded: tuple[_native.Case, object] | None = None
 
     def __repr__(self) -> str:
         return f"<saltus.Case {Path(self._file).name}>"
@@ -120,8 +120,8 @@ class Case:
         self, threads: int | None = None, fits: bool = False, probes: Sequence[str] = ()
     ) -> _native.Case:
         is_usual = threads is None and not probes
-        if is_usual and self._loaded is not None:
-            return self._loaded
+        if is_usual and self._loaded and self._loaded[1] == self._stamp(self._loaded[0]):
+            return self._loaded[0]
         with self._changes.rewording():
             loaded = _native.load(
                 self._file,
@@ -132,8 +132,13 @@ class Case:
                 probes,
             )
         if is_usual and not fits:
-            self._loaded = loaded
+            self._loaded = loaded, self._stamp(loaded)
         return loaded
+
+    def _stamp(self, loaded: _native.Case) -> object:
+        """Changes if one of the case's files does."""
+        found = (os.stat(file) for file in (self._file, *loaded.sources()) if os.path.exists(file))
+        return [(each.st_mtime_ns, each.st_size) for each in found]
 
     def _perform(self, command: str, threads: int | None) -> Result:
         loaded = self._load(threads, command == "fit")
@@ -155,6 +160,7 @@ def load(source: Source, *, modules: "Modules | None" = None, **tables: Unpack[T
     a dict, or a `StepModel`. `modules` replace or add to a plasma's physics.
     """
     own, changes = supplied(), Changes()
+    own.keeps_values = True
     if isinstance(source, StepModel):
         file = "case"
         _native.set_model(own, "{}")

@@ -87,11 +87,8 @@ def to_csv(table: Any, name: str) -> str:
     elif frame.index.dtype.kind == "f" and not {"time", "t"} & set(frame.columns):
         frame = frame.reset_index(names="time")
     # A float32 would be written with too few digits to be read back as the same number.
-    return str(
-        frame.astype({k: float for k, t in frame.dtypes.items() if t == np.float32}).to_csv(
-            index=False
-        )
-    )
+    widened = {name: float for name, kind in frame.dtypes.items() if kind in (np.float32, bool)}
+    return str(frame.astype(widened).to_csv(index=False))
 
 
 def to_toml(value: Any, path: str) -> str:
@@ -104,6 +101,8 @@ def to_toml(value: Any, path: str) -> str:
     if isinstance(value, (int, float)):
         return repr(value)
     if isinstance(value, Mapping):
+        if path.startswith("parameters."):
+            value = {key: item for key, item in value.items() if item is not None}
         items = (f"{to_toml(str(k), path)} = {to_toml(v, f'{path}.{k}')}" for k, v in value.items())
         return "{" + ", ".join(items) + "}"
     if isinstance(value, (list, tuple, range)):
@@ -172,6 +171,8 @@ class Changes:
                 experiments = [signals(each, f"data{k + 1}") for k, each in enumerate(table)]
                 overrides.append(f"data={to_toml(experiments, name)}")
             elif name in ("data", "inputs"):
+                if any(each.startswith(f"{name}=[") for each in overrides):
+                    overrides.append(f"{name}={{}}")
                 assign(name, signals(table, name), False)
             elif not isinstance(table, Mapping):
                 raise InputError(f"'{name}' must be a dict of the keys of [{name}] in a case")

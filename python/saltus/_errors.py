@@ -14,6 +14,10 @@ class NumericalError(RuntimeError):
 
     result: Any = None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The result cannot leave its process."""
+        return type(self), self.args
+
 
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped a command. `result` holds what was reached."""

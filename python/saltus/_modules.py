@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _native
 from ._errors import InputError
-from ._formula import Formula
+from ._formula import Formula, call_user
 
 Module = Callable[[Any, Any], Mapping[str, Any]]
 Named = list[tuple[str, _native.Field]]
@@ -23,14 +23,19 @@ SOURCE = ("ion_heat", "electron_heat", "particles", "current", "ok")
 class Profile(Formula):
     """A number, or one for each cell or face."""
 
-    def __init__(self, native: _native.Field) -> None:
-        self._field = native
+    def __init__(self, native: _native.Field, is_slice: bool = False) -> None:
+        self._field, self._is_slice = native, is_slice
+
+    def _assign(self, value: Formula) -> None:
+        if self._is_slice:
+            raise TypeError("a part of a profile cannot be changed; use np.where or np.concatenate")
+        self._field = field_of(value)
 
     @property
     def shape(self) -> tuple[int, ...]:
         return () if self._field.size() == 1 else (self._field.size(),)
 
-    def __getitem__(self, index: Any) -> "Profile":
+    def _part(self, index: Any) -> "Profile":
         if isinstance(index, tuple) and len(index) == 2 and index[0] is ...:
             index = index[1]
         places = range(self._field.size())[index]
@@ -38,17 +43,27 @@ class Profile(Formula):
             return Profile(self._field.slice(places, 1))
         if places.step != 1 or not places:
             raise TypeError("a slice of a profile must take one or more neighbours, in order")
-        return Profile(self._field.slice(places.start, len(places)))
+        return Profile(self._field.slice(places.start, len(places)), is_slice=True)
 
     def _apply(self, name: str, function: Any, *arguments: Any, **options: Any) -> Any:
-        if name in ("zeros_like", "ones_like"):
-            return function(np.empty(self.shape))
-        if name in ("sum", "max", "min", "cumsum"):
+        if name in ("sum", "max", "min", "cumsum") and arguments[1:] in ((None,), (0,), (-1,)):
             arguments = arguments[:1]
-        elif options or not (
-            isinstance(function, np.ufunc) or name in ("where", "interp", "concatenate")
-        ):
-            return None
+        counts = {
+            "where": 3,
+            "concatenate": 1,
+            "sum": 1,
+            "max": 1,
+            "min": 1,
+            "cumsum": 1,
+            "zeros_like": 1,
+            "copy": 1,
+        }
+        if options or len(arguments) != counts.get(name, getattr(function, "nin", 0)):
+            raise TypeError(
+                f"the function {name} cannot be used so in a module; write it more simply"
+            )
+        if name in ("zeros_like", "copy"):
+            return Profile(self._field if name == "copy" else field_of(np.zeros(self.shape)))
         operands = [
             field_of(each) for each in (arguments[0] if name == "concatenate" else arguments)
         ]
@@ -87,7 +102,7 @@ def nested(fields: Named) -> SimpleNamespace:
 def write_down(
     module: Module, keys: tuple[str, ...], plasma: Named, parameters: Named
 ) -> list[_native.Field]:
-    found = module(nested(plasma), nested(parameters))
+    found = call_user(module, nested(plasma), nested(parameters))
     if not isinstance(found, Mapping) or found.keys() - keys:
         what = (
             ", ".join(map(repr, found.keys() - keys)) if isinstance(found, Mapping) else repr(found)

@@ -10,9 +10,11 @@ _Named = list[tuple[str, Field]]
 
 version: str
 
-class Supplied: ...
+class Supplied:
+    keeps_values: bool
 
 class Case:
+    def sources(self) -> list[str]: ...
     def require_output_folder(self, folder: str, /) -> None: ...
 
 class Result:

@@ -48,6 +48,7 @@ def panels(names: list[str], source: xr.Dataset) -> tuple[Figure, list[Axes]]:
         unit = source[name].attrs.get("units")
         panel.set_title(literal(f"{name}, {unit}" if unit else name))
         panel.grid(alpha=0.3)
+        panel.locator_params(axis="x", nbins=5)
     return figure, axes
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import reduce
+from itertools import accumulate
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._errors import InputError
-from ._formula import Formula
+from ._formula import Formula, call_simply, call_user
 
 Ids = NDArray[np.uint32]
 Function = Callable[[Any], Mapping[str, Any]]
@@ -53,29 +54,33 @@ class Nodes(Formula):
     def reshape(self, *shape: Any) -> "Nodes":
         return Nodes(self._graph, self._ids.reshape(*shape))
 
-    def __getitem__(self, index: Any) -> "Nodes":
-        return Nodes(self._graph, self._ids[index])
+    def flatten(self) -> "Nodes":
+        return Nodes(self._graph, self._ids.flatten())
+
+    def _part(self, index: Any) -> "Nodes":
+        return Nodes(self._graph, self._ids[known(index)])
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        self._ids[index] = ids_of(self._graph, value)
+        self._ids[known(index)] = ids_of(self._graph, value)
 
-    def _assign(self, value: Formula) -> Formula:
-        if not self.shape:
-            return value
+    def _assign(self, value: Formula) -> None:
         self[...] = value
-        return self
 
     def _apply(self, name: str, function: Any, *arguments: Any, **options: Any) -> Any:
         graph = self._graph
+        if np.dtype(options.pop("dtype", None)) != np.float64:
+            raise TypeError(f"all numbers in a model are float64; leave dtype out of np.{name}")
         if name in MOVES:
             return Nodes(graph, function(self._ids, *arguments[1:], **options))
         if name in JOINS:
             parts = [ids_of(graph, part) for part in arguments[0]]
             return Nodes(graph, function(parts, *arguments[1:], **options))
-        if name == "ones_like":
-            return np.zeros_like(self) + 1
+        if name == "cumsum" and self.ndim == 1 and len(arguments) == 1 and not options:
+            return np.stack(list(accumulate(self)))
         if name in FOLDS:
-            return self._fold(FOLDS[name], *arguments[1:], **options)
+            return call_simply(self._fold, name, FOLDS[name], *arguments[1:], **options)
+        if options:
+            return None
         if name in ("matmul", "dot"):
             a, b = (Nodes(graph, ids_of(graph, each)) for each in arguments)
             if not (1 <= a.ndim <= 2 and 1 <= b.ndim <= 2 and a.shape[-1] == b.shape[0]):
@@ -92,6 +97,13 @@ class Nodes(Formula):
     def _fold(self, operation: Any, axis: int | None = None) -> Any:
         ids = self._ids.ravel() if axis is None else np.moveaxis(self._ids, axis, 0)
         return reduce(operation, Nodes(self._graph, ids))
+
+
+def known(index: Any) -> Any:
+    for part in index if isinstance(index, tuple) else (index,):
+        if isinstance(part, Formula):
+            part.__index__()
+    return index
 
 
 def ids_of(graph: _native.Graph, value: Any) -> Ids:
@@ -200,7 +212,7 @@ class Traced:
         now = SimpleNamespace(
             **{k: Nodes(self.graph, ids.copy()) for k, ids in self._known.items()}
         )
-        found = function(now) if callable(function) else function
+        found = call_user(function, now) if callable(function) else function
         if not isinstance(found, Mapping) or not found:
             raise InputError(f"'{role}' gives {found!r}; return a dict, such as {{'x': 1.0}}")
         return {str(name): ids_of(self.graph, value) for name, value in found.items()}

@@ -1,6 +1,6 @@
 """A case as a function that PyTorch differentiates."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -61,8 +61,10 @@ def function(
         return value if is_ready else torch.as_tensor(value, dtype=torch.float64)
 
     def call(values: Any) -> Any:
-        if isinstance(values, Mapping):
-            values = torch.stack([tensor(each).reshape(()) for each in simulation.ordered(values)])
+        if hasattr(values, "keys"):
+            values = simulation.ordered(dict(values))
+        if isinstance(values, (list, tuple)):
+            values = torch.stack([tensor(each).reshape(()) for each in values])
         return Call.apply(tensor(values), simulation, False)
 
     return call

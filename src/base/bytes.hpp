@@ -18,8 +18,7 @@ template <class T>
 T take_bytes(std::string_view& bytes) {
   if (bytes.size() < sizeof(T)) throw std::length_error("a message is cut short");
   T value;
-  std::memcpy(&value, bytes.data(), sizeof(T));
-  bytes.remove_prefix(sizeof(T));
+  bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(&value), sizeof(T)));
   return value;
 }
 

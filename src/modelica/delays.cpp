@@ -86,7 +86,8 @@ void Switches::finish_delays() {
     const Expr room = graph_.mul(graph_.constant(1e-9), graph_.apply(Op::abs, delay.most));
     const auto require = [&](Expr low, Expr high, const std::string& fault) {
       const Expr holds = graph_.apply(Op::less_equal, low, graph_.add(high, room));
-      system_.assertions.push_back({"the delay time of " + text + fault, where, read(holds)});
+      system_.assertions.push_back(
+          {fmt::format("the delay time of {}{}", text, fault), where, read(holds)});
     };
     require({}, delay.lag, " is negative; keep it at 0 or above");
     if (delay.lag != delay.most)

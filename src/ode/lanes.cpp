@@ -176,7 +176,8 @@ class LaneBatch final : public march::Batch {
 
 }  // namespace
 
-// Events, loops and whatever else needs a decision between steps are left to the Stepper.
+// Events, loops and whatever else needs a decision between steps are left to the Stepper. So are
+// kinks in the states, which one step may pass twice.
 bool suits_lanes(const Program& program) {
   const System& system = program.system();
   const Equations& equations = program.equations();
@@ -193,7 +194,7 @@ bool suits_lanes(const Program& program) {
          program.rate_operations() + 12 * system.states.size() <= most_operations &&
          system.held.empty() && system.inputs.empty() && system.delays.empty() &&
          system.endings.empty() && system.guesses.empty() && !equations.assertions_vary &&
-         !equations.loops_vary && !equations.rates_can_jump &&
+         !equations.loops_vary && !equations.rates_can_jump && equations.only_poles_scanned &&
          equations[Map::reselection].empty() && std::ranges::none_of(system.relations, is_event) &&
          std::ranges::none_of(system.states, is_reset) &&
          std::ranges::none_of(system.loops, is_loop) &&

@@ -35,6 +35,7 @@ double value_at(const march::Input& input, double time, bool before) {
 // Two rows at one time are a jump, so one table with linear interpolation holds every kind.
 void write_controls(const Findings& findings, StagedFile& file) {
   std::vector<march::Input> inputs;
+  inputs.reserve(findings.result.controls.size());
   for (const ControlCurve& curve : findings.result.controls) inputs.push_back(corners_of(curve));
   const double start = inputs[0].time.front(), stop = inputs[0].time.back();
   for (const march::Input& input : findings.result.problem.experiments[0].inputs) {

@@ -174,6 +174,7 @@ std::string to_text(const Inspection& inspection) {
   out += inspection.structure ? structure_sections(*inspection.structure)
                               : variable_section("Outputs", model.outputs);
   std::vector<march::Variable> profiles;
+  profiles.reserve(model.arrays.size());
   for (const march::ArrayOutput& array : model.arrays) profiles.push_back({array.name, array.unit});
   if (!profiles.empty()) out += variable_section("Profiles", profiles);
   if (!inspection.starter.empty()) out += "\nStarter case: " + printable(inspection.starter) + "\n";

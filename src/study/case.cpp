@@ -200,7 +200,8 @@ Node read_case(const std::filesystem::path& file, const std::vector<std::string>
   Node root = supplied.model ? Node{.where = {file.string()}, .children = {*supplied.model}}
                              : read_tree(file);
   join_parameter_names(root);
-  for (const std::string& assignment : overrides) apply_override(root, assignment);
+  for (const std::string& assignment : overrides)
+    apply_override(root, assignment, supplied.keeps_values);
   join_parameter_names(root);
 
   // A newer format or another kind of model explains unknown keys, so those come first.

@@ -24,7 +24,7 @@ std::vector<std::string_view> find_relations(const Node& node) {
   for (std::size_t at = 0; at < text.size() && depth >= 0; ++at) {
     const char c = text[at];
     if (c == '\'' || c == '"') {
-      while (++at < text.size() && text[at] != c) at += text[at] == '\\' ? 1 : 0;
+      for (++at; at < text.size() && text[at] != c; ++at) at += text[at] == '\\' ? 1 : 0;
     } else if (c == '(' || c == '[' || c == '{') {
       ++depth;
     } else if (c == ')' || c == ']' || c == '}') {

@@ -64,14 +64,15 @@ class Differencer {
   }
 
   // `side` is 0 for central differences.
-  std::optional<Difference> extrapolate(double step, int side) {
+  std::optional<Difference> extrapolate(double longest, int side) {
     const double gain = side == 0 ? shrink * shrink : shrink;
     std::optional<Difference> best;
     Difference opening;
     double best_noise = 0;
     std::vector<double> previous;
-    for (int level = 0; level < most_levels && step > last_step * std::abs(x_);
-         ++level, step /= shrink) {
+    for (int level = 0; level < most_levels; ++level) {
+      const double step = longest / std::pow(shrink, level);
+      if (step <= last_step * std::abs(x_)) break;
       const double up = side >= 0 ? step : 0;
       const double down = side <= 0 ? -step : 0;
       const auto& high = at(up);

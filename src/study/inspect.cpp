@@ -86,6 +86,7 @@ void add_states(ode::System& system, Inspection::Structure& structure) {
   std::unordered_map<std::string_view, const march::Variable*> outputs;
   for (const march::Variable& output : system.signature.outputs) outputs[output.name] = &output;
   std::vector<expr::Expr> starts;
+  starts.reserve(system.states.size());
   for (const ode::System::State& state : system.states) starts.push_back(state.start);
   const std::vector<std::optional<double>> values = at_defaults(system, starts);
   for (std::size_t i = 0; i < starts.size(); ++i) {

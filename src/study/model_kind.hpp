@@ -83,6 +83,7 @@ struct Scenario;
 /// What a program around the library brings to a case.
 struct Supplied {
   std::optional<Node> model;  ///< The table [model] of a case that has no file.
+  bool keeps_values = false;  ///< As in apply_override().
   /// Takes the case's keys, and gives a model of the program's own.
   std::function<LoadedModel(const Node&)> own;
   plasma::Options plasma;  ///< Its modules and their parameters.

@@ -136,6 +136,7 @@ LoadedModel load_modelica(Node& root, Files& files) {
       open_modelica(root, files, options, [&](const ModelicaSource& each) {
         ode::System system = modelica::lower(each.read(dealings));
         std::vector<bool> is_bound;
+        is_bound.reserve(system.parameters.size());
         for (const auto& parameter : system.parameters) is_bound.push_back(!!parameter.binding);
         loaded.model = ode::make_model(std::move(system), options.time);
         const march::Signature& model = loaded.model->signature();

@@ -136,9 +136,26 @@ void make_free(Node& parameter) {
   parameter.children = {std::move(value)};
 }
 
+void inherit(const Node& root, const std::string& name, Node& value) {
+  const Node* table = root.find("parameters");
+  if (table == nullptr || !table->is_table()) return;
+  const Node* old = table->find(name);
+  const Node* family = table->find(name.substr(0, name.find('[')) + "[*]");
+  if (old == nullptr && family != nullptr && family->is_table() && value.is_number()) {
+    make_free(value);
+    std::ranges::copy_if(family->children, std::back_inserter(value.children),
+                         [](const Node& each) { return each.key != "value"; });
+  }
+  if (old != nullptr && old->is_table()) old = old->find("value");
+  if (old == nullptr || !old->is_number() || !value.is_table() || value.find("value") != nullptr)
+    return;
+  value.children.push_back(*old);
+  value.children.back().key = "value";
+}
+
 }  // namespace
 
-void apply_override(Node& root, const std::string& assignment) {
+void apply_override(Node& root, const std::string& assignment, bool keeps_values) {
   const Location where{"--set " + assignment};
   std::string_view text = assignment;
   std::vector<std::string> parts = take_key(text, where);
@@ -146,6 +163,8 @@ void apply_override(Node& root, const std::string& assignment) {
   const bool is_range = parts[0] == "sweep";
   if (!is_range) join_parameter_name(parts);
   Node value = read_value(trim(text), where);
+
+  if (keeps_values && parts.size() == 2 && parts[0] == "parameters") inherit(root, parts[1], value);
 
   Node* node = &root;
   for (std::size_t i = 0; i < parts.size(); ++i) {

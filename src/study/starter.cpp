@@ -97,6 +97,7 @@ class Starter {
       return toml_string(moves && !error ? moved.string() : node.text);
     }
     std::vector<std::string> parts;
+    parts.reserve(node.children.size());
     for (const Node& child : node.children) {
       parts.push_back(node.is_table() ? assignment(child) : value(child, is_path));
     }

@@ -148,6 +148,7 @@ class Reader {
       const Numeral numeral = i == 0 ? time : read_numeral(cell);
       const bool absent = i > 0 && missing(cell, numeral);
       if (!absent && !numeral.valid()) {
+        if (request_.is_timeless) fail(no_parameter(cell, i));
         fail(fmt::format(
             "{} in column {} is not a finite number; correct it, or empty the cell if the value "
             "is missing, or list such marks in the key 'missing'",
@@ -158,6 +159,13 @@ class Reader {
     lines_.push_back(line_);
   }
 
+  std::string no_parameter(std::string_view cell, std::size_t column) const {
+    return fmt::format(
+        "{} in column {} is not a finite number; correct it, or name the columns to take, as in "
+        "parameters = {{ k = \"COLUMN\" }}",
+        quote(cell), quote(columns_[column].name));
+  }
+
   // A row without a time may hold units or a note, but never a value.
   void take_timeless(const Row& row) {
     const auto is_blank = [&](std::size_t cell) {
@@ -166,6 +174,8 @@ class Reader {
     const std::string_view time = row.cell(header_.time);
     if (row.cells.size() == 1) require_same_separator(row.cells[0]);
     if (std::ranges::all_of(used_, is_blank)) {
+      if (request_.is_timeless)
+        fail("this row has no values; fill them in, or start the line with # to leave it out");
       if (row.cells.size() < header_.row.filled() && std::ranges::any_of(row.cells, has_digit)) {
         warn("this row is too short to hold a time and a value, so it is left out");
       }
@@ -191,14 +201,14 @@ class Reader {
                       request_.is_timeless ? "none" : "no time", quote(columns_[0].name)));
     }
     const auto error = [&] {
+      if (request_.is_timeless) return InputError({file_, line_}, no_parameter(time, 0));
       const bool clock = has_digit(time) && time.find_first_of(":/-", 1) != std::string_view::npos;
       return InputError(
           {file_, line_},
-          fmt::format("{} in the {}column {} is not a number; {}, or start the line with # if "
+          fmt::format("{} in the time column {} is not a number; {}, or start the line with # if "
                       "it holds units or a note",
-                      quote(time), request_.is_timeless ? "" : "time ", quote(columns_[0].name),
-                      clock && !request_.is_timeless ? "give dates and clock times as elapsed time"
-                                                     : "correct it"));
+                      quote(time), quote(columns_[0].name),
+                      clock ? "give dates and clock times as elapsed time" : "correct it"));
     };
     if (has_values || (has_digit(time) && is_digit(time[0]) && !units)) throw error();
     if (!lines_.empty()) {

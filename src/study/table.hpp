@@ -12,7 +12,7 @@ struct TableRequest {
   std::optional<std::string> time;  ///< The time column. Default: "time", else "t".
   std::vector<std::string> columns;
   bool take_those_present = false;  ///< Only one of `columns` has to be there.
-  bool is_timeless = false;         ///< Then `time` is a column like the others, for messages.
+  bool is_timeless = false;         ///< It holds parameters, and `time` names the first.
   std::optional<char> separator;    ///< A space stands for any run of spaces and tabs.
   std::optional<char> decimal;
   std::vector<std::string> missing;  ///< More marks for a missing value, such as "-999".

@@ -4,6 +4,7 @@ import gc
 import html
 import json
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -68,6 +69,14 @@ class Commands(PackageTest):
         for data in forms:
             with self.subTest(data=repr(data)[:60]), chdir(self.folder):
                 assert_close(list(decay(data=data).fit().parameters.values()), [0.7, 3], 1e-7)
+
+    def test_a_freed_parameter_keeps_its_value_and_a_file_is_read_as_it_is(self):
+        file = self.folder / "decay.mo"
+        file.write_text(DECAY)
+        case = saltus.load(file, time={"stop": 1}, parameters={"k": 0.0})
+        self.assertEqual(case.run(parameters={"k": {"max": None}}).parameters, {"k": 0})
+        file.write_text(DECAY.replace("x0 = 2", "x0 = 25"))
+        self.assertEqual(case.run().final["x"], 25)
 
     def test_inputs_come_from_arrays(self):
         model = "model M input Real u; Real x(start = 0); equation der(x) = u; end M;"
@@ -144,6 +153,7 @@ class Errors(PackageTest):
         with self.assertRaisesRegex(saltus.NumericalError, "'x'") as caught:
             case.run(time={"stop": 2})
         self.assertAlmostEqual(float(caught.exception.result.trace.time[-1]), 1, delta=1e-3)
+        self.assertEqual(str(pickle.loads(pickle.dumps(caught.exception))), str(caught.exception))
 
     def test_a_doubt_is_a_warning_at_the_callers_line(self):
         model = (

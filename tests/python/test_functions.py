@@ -124,6 +124,8 @@ class Torch(PackageTest):
         value = saltus.torch.function(decay(data=COLUMNS))({"k": k})
         (slope,) = torch.autograd.grad(value, k, create_graph=True)
         assert_close(slope.item(), misfit_gradient([0.4, 2])[0])
+        listed = saltus.torch.function(decay(data=COLUMNS))([k, 2.0])
+        self.assertEqual(torch.autograd.grad(listed, k)[0], slope)
         with self.assertRaises(NotImplementedError):
             slope.backward()
 

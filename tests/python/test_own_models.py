@@ -1,5 +1,6 @@
 """Steps and plasma modules that are written in Python."""
 
+import copy
 import math
 import tomllib
 import unittest
@@ -26,6 +27,20 @@ def rod_step(now):
     return {"u": u, "heat": now.heat + now.dt * np.sin(now.time) * (u @ u)}
 
 
+def through_aliases(a, b):
+    total, kept = np.zeros_like(a), copy.copy(b)
+    view = total[1:]
+    view += a[:2]
+    kept[0] = 0
+    return total + kept + b
+
+
+def into_a_plain_array(now):
+    total = np.zeros(1)
+    total += now.x
+    return {"x": total[0]}
+
+
 class Steps(PackageTest):
     def test_a_fit_finds_the_truth_between_the_steps(self):
         case = saltus.load(DECAY, parameters={"k": {}, "x0": {}}, data=COLUMNS)
@@ -45,6 +60,13 @@ class Steps(PackageTest):
         tight = case.grad(mode="adjoint", gradient={"memory_mb": 0.002})
         assert_close(list(tight.gradient.values()), list(gradient.values()), 1e-10)
 
+    def test_a_number_leaves_one_of_a_family_free(self):
+        model = saltus.StepModel(
+            {"x": 1}, lambda now: {"x": now.k.sum()}, step_size=1, parameters={"k": [1, 2]}
+        )
+        case = saltus.load(model, time={"stop": 1}, parameters={"k[*]": {"min": 0}})
+        self.assertEqual(case.run(parameters={"k[0]": 3}).parameters, {"k[0]": 3, "k[1]": 2})
+
     def test_random_formulas_equal_numpys(self):
         random = np.random.default_rng(5)
         formulas = [
@@ -54,6 +76,9 @@ class Steps(PackageTest):
             lambda a, b: np.roll(a, 1) - np.concatenate([b[1:], [1.0]]) + a.mean() + b.max(),
             lambda a, b: np.stack([a, b, a * b]).T @ b + np.arange(9.0).reshape(3, 3) @ a,
             lambda a, b: np.sin(np.array([a[0], b[1], a[2] * b[2]])) * np.ones_like(a),
+            lambda a, b: ((a > 0.3) + (a > 0.2))[::-1] * np.cumsum(b) % 0.4 + np.linalg.norm(a),
+            lambda a, b: np.interp(a, [0.3, 0.5, 0.9], b) + np.outer(a, b).sum(0) * np.any(a > 0.5),
+            through_aliases,
         ]
         for formula in formulas:
             a, b = random.uniform(0.1, 1, (2, 3))
@@ -88,7 +113,8 @@ class Steps(PackageTest):
         for step, error, message in (
             (lambda now: {"x": 1 if now.x > 0 else 0}, TypeError, "np.where"),
             (lambda now: {"x": math.exp(now.x)}, TypeError, "not those of math"),
-            (lambda now: {"x": np.sinc(now.x)}, TypeError, "np.sinc cannot be used"),
+            (lambda now: {"x": np.sinc(now.x)}, TypeError, "sinc cannot be used"),
+            (into_a_plain_array, TypeError, "np.zeros_like"),
             (lambda now: {"y": now.x}, saltus.InputError, "the states are x"),
             (lambda now: {"x": [now.x, 1]}, saltus.InputError, "shape"),
             (lambda now: now.x, saltus.InputError, "return a dict"),
@@ -153,6 +179,7 @@ class Modules(PackageTest):
             (lambda plasma, _: {"chi": 1}, saltus.InputError, "some of chi_i, chi_e"),
             (lambda plasma, _: {"chi_e": plasma.T_e.cell}, ValueError, "one on cells"),
             (lambda plasma, _: {"chi_e": plasma.T_e.cell * plasma.q}, TypeError, "all on cells"),
+            (lambda plasma, _: np.max(plasma.q, initial=5), TypeError, "cannot be used so"),
             (lambda plasma, _: 1 / 0, ZeroDivisionError, "zero"),
         ):
             with self.subTest(message), self.assertRaisesRegex(error, message):

@@ -30,7 +30,7 @@ RICCATI = """model Riccati
   Real x(start = 1), y(start = 0), z;
 equation
   der(x) = a * x^2;
-  der(y) = k * (cos(time) - y) + abs(x - 1.2);
+  der(y) = k * (cos(time) - y) + abs(time - 0.4 + a);
   z = y / x;
 end Riccati;"""
 
@@ -99,6 +99,8 @@ class Designs(PackageTest):
 
     def test_bad_keys_are_named(self):
         for ranges, keys, message in (
+            (None, {"file": {"k": [1, "NA"], "x0": [1, "NA"]}}, "row 1: this row has no values"),
+            (None, {"file": {"name": ["low"], "k": [1]}}, "name the columns to take"),
             ({"kk": [1]}, {}, "no parameter 'kk'"),
             ({"k": {"min": 1}}, {}, "no range to sweep"),
             ({"k": {**UNIT, "log": True}}, {}, "must be positive"),
@@ -135,6 +137,16 @@ class Members(PackageTest):
             alone = case.run(parameters={name: members[name].values[m] for name in "ak"})
             assert_close(members.objective[m], alone.objective, 1e-7)
             assert_close(members.z[m, -1], alone.final["z"], 1e-7)
+
+    def test_a_window_that_one_step_could_pass_is_found(self):
+        model = """model M parameter Real k = 1; Real x(start = 0), y(start = 0);
+          equation der(y) = 1; der(x) = max(0, 0.0004 - (y - k)^2); end M;"""
+        case = saltus.load(model, time={"stop": 10})
+        members = case.sweep({"k": {"min": 1, "max": 9, "count": 40}}, times=1).members
+        assert_close(members.x, np.full(40, 4 / 3 * 0.02**3), 1e-4)
+
+    def test_a_normal_keeps_to_the_cases_bounds(self):
+        self.assertGreater(decay().sweep({"k": {"mean": 0, "std": 2}}).members.k.min(), 0)
 
     def test_both_explicit_schemes_keep_their_tolerance_in_lanes(self):
         for rtol, scheme in ((1e-4, "dopri5"), (1e-10, "dop853")):

@@ -95,8 +95,8 @@ bool Expander::search_sorted(const Equation::Branch& loop) {
   }
   Numbers knots;
   try {
-    for (double i = 1; i < *end; ++i) {
-      assign(counter, Value::of(terms_.integer(i)));
+    for (std::size_t i = 1; static_cast<double>(i) < *end; ++i) {
+      assign(counter, Value::of(terms_.integer(static_cast<double>(i))));
       knots.emplace_back(terms_, fold_entry(evaluate_scalar(part(test, 1))));
     }
   } catch (const InputError&) {

@@ -129,6 +129,7 @@ std::array<Polynomials, 4> fit_surface(const Grid& first, const Grid& second,
     down_shares[j] = akima_shares(m, false);
     down[j] = mix(m, down_shares[j]);
   }
+  across.reserve(values.size());
   for (const Numbers& row : values) across.push_back(continued(secants(second.knots, row)));
   // The mixed derivative weighs the twists of the four cells around a point by the same shares.
   std::vector<Numbers> twist(rows, Numbers(columns));

@@ -57,6 +57,7 @@ std::string Variant::name() const {
 std::string Variant::text() const {
   if (modifications_.empty()) return {};
   std::vector<std::string> modifiers;
+  modifiers.reserve(modifications_.size());
   for (const auto& [name, each] : modifications_) {
     modifiers.push_back(each.value.empty()
                             ? fmt::format("{}({}fixed = false)", name, each.is_array ? "each " : "")

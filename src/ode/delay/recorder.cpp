@@ -39,6 +39,7 @@ Recorder::Recorder(Functions& functions, const march::Setup& setup, Past& past)
   if (!needed()) return;
   const System& system = functions.system;
   std::vector<expr::Expr> moving;
+  moving.reserve(system.states.size());
   for (const System::State& state : system.states) moving.push_back(state.symbol);
   // An unused symbol in place of the time leaves only what the states move.
   const std::vector<Motion> by_states = find_motion(system.graph, system.initial, moving);

@@ -379,7 +379,7 @@ void Events::announce_sliding(double time) {
     }
     std::string& cause = events.back().cause;
     if (cause.size() > longest_cause) return;
-    cause += (cause == text ? "" : "; " + text) + ": " + news;
+    cause += cause == text ? ": " + news : fmt::format("; {}: {}", text, news);
     if (cause.size() > longest_cause) cause += "; ...";
   }
 }

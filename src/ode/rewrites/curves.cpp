@@ -32,6 +32,7 @@ void add_loops(std::vector<System::Loop>& loops, std::vector<Expr*>& places) {
 
 std::vector<Expr*> start_expressions(System& system) {
   std::vector<Expr*> places;
+  places.reserve(system.states.size());
   for (System::State& state : system.states) places.push_back(&state.start);
   for (System::Held& held : system.held) places.push_back(&held.start);
   for (System::Relation& relation : system.relations) places.push_back(&relation.start);
@@ -42,6 +43,7 @@ std::vector<Expr*> start_expressions(System& system) {
 
 std::vector<Expr*> event_expressions(System& system) {
   std::vector<Expr*> places;
+  places.reserve(system.states.size());
   for (System::State& state : system.states) places.push_back(&state.after_event);
   for (System::Held& held : system.held) places.push_back(&held.after_event);
   for (System::Relation& r : system.relations) places.insert(places.end(), {&r.left, &r.right});
@@ -141,6 +143,7 @@ class Scheduler {
     const auto place = system_.inputs.begin() + (found - inputs.begin());
     const Expr input = *place;
     std::vector<Expr> values;
+    values.reserve(curve.values.size());
     for (std::size_t k = 0; k < curve.values.size(); ++k) {
       values.push_back(parameter(
           {.name = curve.value_name(k), .unit = found->unit, .min = curve.min, .max = curve.max},

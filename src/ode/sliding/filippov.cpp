@@ -228,6 +228,7 @@ class Slider {
 
   void project() {
     std::vector<Expr> gaps;
+    gaps.reserve(surfaces_.size());
     for (std::size_t k = 0; k < surfaces_.size(); ++k) gaps.push_back(gap(k));
     const std::vector<Expr> shares = solve(gaps);
     std::vector<Expr>& onto = system_.projection;

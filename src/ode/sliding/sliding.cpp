@@ -143,6 +143,7 @@ void Sliding::explore(const State& state, std::span<const std::size_t> seeds,
     functions_.value(Map::rates, side, x_.data());
     functions_.along(Map::guards, at, x_.data(), gaps.data(), rates.data());
     std::vector<double> result;
+    result.reserve(candidates_.size());
     for (const Candidate& candidate : candidates_)
       result.push_back(rates[candidate.members[0].relation]);
     return result;

@@ -117,7 +117,7 @@ std::string scatter(const Ensemble& ensemble) {
       across.include(parameter->sample);
       up.include(output->sample);
       const bool has_decades =
-          across.low > 0 && parameter->spreads[0].quantiles[2] < 0.1 * across.high;
+          across.low > 0 && parameter->spreads[0].quantiles[2] < 0.2 * across.high;
       const Plot plot{.title = output->variable.name + " against " + parameter->variable.name,
                       .x = has_decades ? logarithmic_axis(across, 4) : linear_axis(across, 4, 0.04),
                       .x_label = parameter->variable.name,
@@ -175,7 +175,7 @@ std::string to_html(const Ensemble& ensemble) {
   html += section("scatter", "Final values against the parameters", scatter(ensemble));
   html += section("gradient", "Gradient of the objective",
                   spread_table(ensemble, Role::gradient, "By", most_rows).html());
-  html += section("parameters", "Parameters",
+  html += section("swept", "Parameters",
                   spread_table(ensemble, Role::parameter, "Parameter", most_rows).html());
   html += section("remarks", "Failures and warnings of members", remarks(ensemble));
   Facts facts = command_facts(ensemble.heading.command, ensemble.heading.case_name,

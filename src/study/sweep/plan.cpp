@@ -7,6 +7,7 @@
 #include "base/suggest.hpp"
 #include "base/words.hpp"
 #include "march/plan.hpp"
+#include "study/steering.hpp"
 #include "study/sweep/read_design.hpp"
 
 namespace saltus::study::sweep {
@@ -68,7 +69,10 @@ std::vector<std::size_t> choose_outputs(const Node& section, const march::Signat
 void choose_times(const Node& section, std::size_t outputs, Plan& plan) {
   const march::Problem& problem = plan.study.problem;
   std::vector<march::Cell> cells;
-  const march::Setup setup = march::make_plan(problem, 0, cells).setup;
+  march::Setup setup = march::make_plan(problem, 0, cells).setup;
+  const std::optional<fit::Moment> stop = constraints_of(plan.study).stop;
+  if (stop && std::ranges::count(plan.places, stop->terms.at(0).first) == 0)
+    setup.stop = stop->at(problem.start_values());
   const bool has_span = setup.stop > setup.start && problem.experiments.size() == 1;
   constexpr std::size_t usual = 101;
   constexpr double usual_numbers = 2e7, most_per_member = 1e6;
@@ -104,6 +108,7 @@ void lay_out_results(const Node& section, Plan& plan) {
   for (std::size_t e = 0; e < problem.experiments.size(); ++e) {
     for (const std::size_t i : outputs) {
       march::Variable variable = model.outputs[i];
+      if (plan.objective && variable.name == "objective") variable.name += "_2";
       if (problem.experiments.size() > 1)
         variable.name = problem.experiments[e].name + "." + variable.name;
       plan.readings.push_back(
@@ -135,6 +140,11 @@ void describe(Plan& plan) {
   }
   layout.overrides = study.overrides;
   layout.warnings.insert(layout.warnings.end(), study.warnings.begin(), study.warnings.end());
+  if (!constraints_of(study).list.empty()) {
+    layout.warnings.emplace_back(
+        "a sweep does not judge [constraints], so members may break them; keep their sides as "
+        "outputs");
+  }
   layout.seconds.load = study.load_seconds;
 }
 

@@ -43,6 +43,7 @@ std::vector<Node> bounded_parameters(const Node& root) {
 
 Factor read_factor(const Node& entry, Kind kind) {
   Factor factor{entry};
+  if (entry.is_number()) return {entry, {entry.as_number()}};
   if (entry.kind == Node::Kind::list && !entry.children.empty()) {
     for (const Node& level : entry.children) factor.levels.push_back(level.as_number());
     return factor;
@@ -85,6 +86,18 @@ Factor read_factor(const Node& entry, Kind kind) {
   return factor;
 }
 
+void inherit_bounds(const Node& root, Factor& factor) {
+  const Node* table = root.find("parameters");
+  const Node* own = table != nullptr ? table->find(factor.entry.key) : nullptr;
+  if (!factor.mean || own == nullptr || !own->is_table()) return;
+  if (const Node* min = own->find("min"); min && std::isinf(factor.min))
+    factor.min = min->as_bound();
+  if (const Node* max = own->find("max"); max && std::isinf(factor.max))
+    factor.max = max->as_bound();
+  if (factor.min >= factor.max)
+    factor.entry.fail("this range lies outside the parameter's bounds; correct one of them");
+}
+
 Kind choose_kind(const Node& section, const std::vector<Node>& entries) {
   if (const Node* name = section.find("design"))
     return static_cast<Kind>(name->as_choice({"grid", "table", "random", "sobol"}));
@@ -92,7 +105,9 @@ Kind choose_kind(const Node& section, const std::vector<Node>& entries) {
   const auto has_levels = [](const Node& entry) {
     return !entry.is_table() || entry.find("count") != nullptr;
   };
-  const bool is_drawn = section.find("samples") != nullptr || section.find("indices") != nullptr;
+  const Node* indices = section.find("indices");
+  const bool is_drawn =
+      section.find("samples") != nullptr || (indices != nullptr && indices->as_boolean());
   return !is_drawn && std::ranges::all_of(entries, has_levels) ? Kind::grid : Kind::sobol;
 }
 
@@ -102,6 +117,7 @@ void read_sampling(const Node& section, Design& design) {
     if (entry.key == "file" && design.kind != Kind::table)
       entry.fail("only the design \"table\" reads a file; remove one of them");
     if (entry.key != "samples" && entry.key != "seed" && entry.key != "indices") continue;
+    if (entry.key == "indices" && !entry.as_boolean()) continue;
     if (!is_drawn)
       entry.fail(quote(entry.key) +
                  " belongs to the designs \"sobol\" and \"random\"; choose one, or remove it");
@@ -144,6 +160,7 @@ Design read_design(const Node& root, const Node& section, Files& files,
     if (!names.insert(factor.entry.key).second)
       factor.entry.fail(quote(factor.entry.key) + " is swept twice; remove one");
   }
+  for (Factor& factor : design.factors) inherit_bounds(root, factor);
   read_sampling(section, design);
   return design;
 }

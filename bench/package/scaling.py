@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -37,24 +38,27 @@ def speedups(build: Path, cores: set[int]) -> dict[str, float]:
         "threads": [*sweep, "2"],
         "ranks": ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2", *sweep, "1"],
     }
-    best = dict.fromkeys(ways, float("inf"))
+    seconds: dict[str, list[float]] = {way: [] for way in ways}
     pinned = os.sched_getaffinity(0)
     os.sched_setaffinity(0, cores)
     with tempfile.TemporaryDirectory() as folder:
-        for _ in range(3):
+        for _ in range(6):
             for way, words in ways.items():
                 begun = time.perf_counter()
                 subprocess.run(
                     [*words, "--out", f"{folder}/{way}"], check=True, capture_output=True
                 )
-                best[way] = min(best[way], time.perf_counter() - begun)
+                seconds[way].append(time.perf_counter() - begun)
         if len({Path(folder, way, "trace.csv").read_bytes() for way in ways}) > 1:
             raise RuntimeError("the results depend on the workers")
     os.sched_setaffinity(0, pinned)
+    # Not the least: on a shared machine, a short run finds a fast spell more easily.
+    print(f"  seconds: {seconds}", file=sys.stderr)
+    mean = {way: statistics.mean(times) for way, times in seconds.items()}
     return {
-        "two_thread_speedup": best["one"] / best["threads"],
-        "two_rank_speedup": best["one"] / best["ranks"],
-        "plasma_sweep_seconds": best["one"],
+        "two_thread_speedup": mean["one"] / mean["threads"],
+        "two_rank_speedup": mean["one"] / mean["ranks"],
+        "plasma_sweep_seconds": mean["one"],
     }
 
 

@@ -60,7 +60,8 @@ class Ranks::Library {
          world_);
   }
 
-  // MPI's own wait spins, and would take a core from the work.
+  // MPI's own wait spins, and would take a core from the work. Even waking every millisecond slows
+  // that core by a tenth in a virtual machine.
   Message receive(std::chrono::microseconds pause) const {
     constexpr int any = -1;
     Status status;
@@ -119,7 +120,7 @@ std::string Ranks::ask(std::string_view request) {
   append_bytes(bytes, identity_);
   const std::lock_guard lock(mutex_);
   library_->send(0, Tag::request, bytes.append(request));
-  return library_->receive(std::chrono::microseconds(100)).bytes;
+  return library_->receive(std::chrono::microseconds(300)).bytes;
 }
 
 void Ranks::leave(std::string_view complaint) {
@@ -132,7 +133,7 @@ void Ranks::serve(const Service::Handler& handler) {
     if (std::ranges::count(complaints_, whole) == 0) complaints_.push_back(whole);
   };
   while (left_ + 1 < size_) {
-    const Message message = library_->receive(std::chrono::microseconds(700));
+    const Message message = library_->receive(std::chrono::milliseconds(4));
     std::string_view bytes = message.bytes;
     if (message.tag == Tag::farewell) {
       ++left_;

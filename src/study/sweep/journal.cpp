@@ -152,7 +152,9 @@ Range Journal::take(std::size_t count) {
   auto later = entries_.lower_bound(next_);
   for (; later != entries_.end() && later->first == next_; ++later) next_ += later->second.count;
   const std::size_t end = later != entries_.end() ? later->first : plan_.layout.members;
-  const Range range{next_, std::min(count, end - next_)};
+  // Shares shrink towards the end, so that all finish together.
+  const std::size_t fair = std::max(count / 8 + 1, (plan_.layout.members - next_) / 4);
+  const Range range{next_, std::min({count, fair, end - next_})};
   next_ += range.count;
   return range;
 }

@@ -20,9 +20,6 @@
 namespace saltus::study::sweep {
 namespace {
 
-/// Finished members wait about this long for the journal, and a thread asks for this much work.
-constexpr double block_seconds = 0.05;
-
 /// Hands in a block, and asks for up to so many more members.
 using Exchange = std::function<Range(std::string_view, std::size_t)>;
 
@@ -42,20 +39,23 @@ class Workers {
     return made;
   }
 
-  void run(const Exchange& exchange) {
+  /// Finished members wait about `block_seconds` for the journal, and a thread asks for that much
+  /// work.
+  void run(const Exchange& exchange, double block_seconds = 0.05) {
     const std::size_t threads = std::min(plan_.study.threads, plan_.layout.members);
     const tbb::global_control allowed(
         tbb::global_control::max_allowed_parallelism,
         std::max<std::size_t>(threads, tbb::info::default_concurrency()));
     tbb::task_arena(static_cast<int>(threads)).execute([&] {
-      tbb::parallel_for(std::size_t{0}, threads, [&](std::size_t /*thread*/) { work(exchange); });
+      tbb::parallel_for(std::size_t{0}, threads,
+                        [&](std::size_t /*thread*/) { work(exchange, block_seconds); });
     });
   }
 
  private:
   bool is_stopped() const { return control_.cancelled() || tbb::is_current_task_group_canceling(); }
 
-  void work(const Exchange& exchange) const {
+  void work(const Exchange& exchange, double block_seconds) const {
     Runner own = runner();
     const std::size_t stride = own.stride();
     // Members may differ in cost, so no thread gets a large share, or more than fits a few
@@ -90,13 +90,16 @@ class Workers {
 };
 
 [[noreturn]] void help(Ranks& ranks, Workers& workers) {
-  workers.run([&](std::string_view block, std::size_t wanted) {
-    std::string request;
-    append_bytes(request, wanted);
-    const std::string answer = ranks.ask(request.append(block));
-    std::string_view bytes = answer;
-    return bytes.empty() ? Range{} : take_bytes<Range>(bytes);
-  });
+  constexpr double block_seconds = 0.25;  // Long beside the wait for an answer.
+  workers.run(
+      [&](std::string_view block, std::size_t wanted) {
+        std::string request;
+        append_bytes(request, wanted);
+        const std::string answer = ranks.ask(request.append(block));
+        std::string_view bytes = answer;
+        return bytes.empty() ? Range{} : take_bytes<Range>(bytes);
+      },
+      block_seconds);
   throw Dismissed{};
 }
 

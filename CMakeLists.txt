@@ -24,7 +24,8 @@ endif()
 saltus_precompile_headers()
 
 # A module may use only those before it.
-foreach(module base ad linalg expr field march ode fit surrogate modelica plasma solid report study cli)
+foreach(module base ad linalg expr field march ode fit surrogate modelica plasma solid fmi couple
+    report study cli)
   add_subdirectory(src/${module})
 endforeach()
 

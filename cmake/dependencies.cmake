@@ -24,6 +24,7 @@ endfunction()
 saltus_find_library(klu HEADER klu.h SUFFIXES suitesparse)
 saltus_find_library(metis HEADER metis.h)
 saltus_find_library(netcdf HEADER netcdf_mem.h)
+saltus_find_library(zip HEADER zip.h)
 saltus_find_library(sundials_cvodes HEADER cvodes/cvodes.h)
 set(SALTUS_SUNDIALS saltus_external::sundials_cvodes)
 # From version 7, what its solvers share is a library of its own.

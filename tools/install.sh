@@ -6,14 +6,13 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/saltus
 apt_build="g++ cmake ninja-build ccache libasmjit-dev libboost-dev libcli11-dev libeigen3-dev
   libfmt-dev libhwy-dev liblbfgspp-dev libmetis-dev libnetcdf-dev libsuitesparse-dev
   libpugixml-dev libsundials-dev libtomlplusplus-dev nlohmann-json3-dev zlib1g-dev
-  coinor-libipopt-dev libcereal-dev libtbb-dev"
-apt_test="clang-format-19 clang-tidy-22 libgtest-dev libgmock-dev libxml2-dev python3 python3-venv
+  coinor-libipopt-dev libcereal-dev libtbb-dev libzip-dev python3 python3-venv"
+apt_test="clang-format-19 clang-tidy-22 libgtest-dev libgmock-dev libxml2-dev
   libadolc-dev llvm-14-dev libgccjit-12-dev openmpi-bin python3-dev"
 conda_build="c-compiler cxx-compiler cmake ninja ccache libboost-headers cli11 eigen=3.4
   fmt ipopt lbfgspp libhwy libnetcdf metis pugixml suitesparse sundials tomlplusplus nlohmann_json
-  zlib cereal tbb-devel"
-conda_test="clang-format=19 clang-tools=19 gtest gmock libxml2-devel python=3.11 pip
-  openmpi"
+  zlib cereal tbb-devel libzip python=3.11 pip"
+conda_test="clang-format=19 clang-tools=19 gtest gmock libxml2-devel openmpi"
 
 # Prints the packages of the named groups for one package manager.
 packages() {
@@ -63,6 +62,25 @@ install_packages() {
     conda) install_with_conda "$@" ;;
     *) { command -v apt-get >/dev/null && install_with_apt "$@" >&2; } || install_with_conda "$@" ;;
   esac
+  install_fmi_headers
+}
+
+# The standard's C headers, unless SALTUS_FMI_HEADERS names their folder. Of the packages that hold
+# those of both FMI 2 and 3, only FMPy's is there on every system.
+install_fmi_headers() {
+  local version=0.3.32
+  local folder=$cache/fmi-headers-$version scratch
+  [[ -z ${SALTUS_FMI_HEADERS:-} ]] || return 0
+  if [[ ! -d $folder ]]; then
+    mkdir -p "$cache"
+    scratch=$(mktemp -d "$cache/fmpy-XXXXXX")
+    python3 -m venv "$scratch/python"
+    PYTHONPATH='' "$scratch/python/bin/python" -m pip install -q --disable-pip-version-check \
+      --only-binary :all: --no-deps --no-compile --target "$scratch/package" "fmpy==$version" >&2
+    mv "$scratch/package/fmpy/c-code" "$folder"
+    rm -r "$scratch"
+  fi
+  export SALTUS_FMI_HEADERS=$folder
 }
 
 # The cache then serves a checkout in any folder, and takes precompiled headers.

@@ -6,6 +6,7 @@
 #include "binding.hpp"
 #include "expr/derivatives.hpp"
 #include "expr/kernel.hpp"
+#include "expr/subgraph.hpp"
 
 namespace saltus::python {
 namespace {
@@ -78,15 +79,30 @@ struct Written {
   Row point;
   std::array<Row, 3> results;  // By StepMap.
   std::size_t parameters = 0;
+
+  /// Of an entry of Setup::free.
+  Expr symbol_of(std::size_t place) const {
+    if (place >= parameters) return point[2 + (place - parameters) / 2];
+    return point[point.size() - results[0].size() - parameters + place];
+  }
+
+  bool feeds_through(std::span<const std::size_t> ports,
+                     std::span<const std::size_t> outputs) const {
+    Row roots, symbols;
+    for (const std::size_t i : outputs) roots.push_back(results[2][i]);
+    for (const std::size_t port : ports) symbols.push_back(symbol_of(port));
+    return expr::uses_any(graph, roots, symbols);
+  }
 };
 
 class KernelMaps final : public march::Maps {
  public:
-  KernelMaps(Written written, const march::Setup& setup)
-      : written_(std::move(written)), free_(setup.free.size()) {
+  KernelMaps(Written written, const march::Setup& setup) : written_(std::move(written)) {
     const auto state = written_.point.end() - std::ssize(written_.results[0]);
-    for (const std::size_t i : setup.free)
-      moving_.push_back(*(state - static_cast<std::ptrdiff_t>(written_.parameters - i)));
+    for (const std::size_t i : setup.free) {
+      const bool is_slope = i >= written_.parameters && (i - written_.parameters) % 2 == 1;
+      moving_.push_back(is_slope ? written_.graph.symbol() : written_.symbol_of(i));
+    }
     moving_.insert(moving_.end(), state, written_.point.end());
   }
 
@@ -94,9 +110,10 @@ class KernelMaps final : public march::Maps {
     call(Kind::value, map, point.data(), nullptr, result.data());
   }
   void tangent(StepMap map, In point, In changes, Out result) override {
-    for (std::size_t j = 0; j < free_; ++j) {
+    const std::size_t rows = changes.size() / moving_.size();
+    for (std::size_t j = 0; j < rows; ++j) {
       call(Kind::tangent, map, point.data(), changes.data() + j * moving_.size(),
-           result.data() + j * (result.size() / free_));
+           result.data() + j * (result.size() / rows));
     }
   }
   void adjoint(StepMap map, In point, In weights, Out result) override {
@@ -132,7 +149,6 @@ class KernelMaps final : public march::Maps {
   }
 
   Written written_;
-  std::size_t free_;
   Row moving_;
   std::array<std::array<std::optional<expr::Kernel>, 3>, 3> kernels_;
   Array scratch_;
@@ -167,10 +183,13 @@ void supply_step_model(study::Supplied& supplied, nb::handle model) {
                 .step = nb::cast<double>(model.attr("step_size")),
                 .whole_steps = nb::cast<bool>(model.attr("whole_steps")),
                 .state_names = nb::cast<Names>(model.attr("state_names"))},
+      .feeds_through = [written](auto ports,
+                                 auto outputs) { return written->feeds_through(ports, outputs); },
       .method = "own step",
-      .maps = [written](const march::Setup& setup) {
-        return std::make_unique<KernelMaps>(*written, setup);
-      }};
+      .maps =
+          [written](const march::Setup& setup) {
+            return std::make_unique<KernelMaps>(*written, setup);
+          }};
   supplied.own = [signature, options](const Node& root) {
     root.find("model")->allow({"smoothing"});
     return study::load_mapped(root, signature, options, study::read_objective(root));

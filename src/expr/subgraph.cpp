@@ -129,4 +129,12 @@ std::vector<Expr> substitute(Graph& graph, std::span<const Expr> roots, std::spa
   return result;
 }
 
+bool uses_any(const Graph& graph, std::span<const Expr> roots, std::span<const Expr> symbols) {
+  const std::vector<Expr> nodes = reachable(graph, roots);
+  return std::any_of(symbols.begin(), symbols.end(), [&](Expr symbol) {
+    return std::binary_search(nodes.begin(), nodes.end(), symbol,
+                              [](Expr a, Expr b) { return a.id < b.id; });
+  });
+}
+
 }  // namespace saltus::expr

@@ -51,4 +51,6 @@ class Subgraph {
   std::size_t entries_ = 0;
 };
 
+bool uses_any(const Graph& graph, std::span<const Expr> roots, std::span<const Expr> symbols);
+
 }  // namespace saltus::expr

@@ -46,6 +46,7 @@ struct Evaluator::Workspace {
         control(std::move(given_control)),
         checkpoints(problem.adjoint_memory) {
     validate(problem);
+    no_adjoint = lack_of_adjoint(*problem.model);
     for (std::size_t e = 0; e < problem.experiments.size(); ++e) {
       try {
         Plan plan = make_plan(problem, e, cells);
@@ -68,6 +69,8 @@ struct Evaluator::Workspace {
   }
 
   void reset(Derivative derivative) {
+    const bool replaces_adjoint = derivative == Derivative::adjoint && !no_adjoint.empty();
+    if (derivative != Derivative::none && !no_adjoint.empty()) derivative = Derivative::tangent;
     if (derivative == Derivative::cheapest) {
       const bool few = most_free <= cheap_tangents(*problem.model);
       derivative = few ? Derivative::tangent : Derivative::adjoint;
@@ -89,6 +92,9 @@ struct Evaluator::Workspace {
     result.runs.resize(runners.size());
     result.warnings.clear();
     result.doubts.clear();
+    if (replaces_adjoint) {
+      result.warnings.push_back(no_adjoint + ", so a tangent sweep stands in for the adjoint");
+    }
   }
 
   void run(std::size_t e, std::span<const double> values, const Request& request) {
@@ -152,6 +158,7 @@ struct Evaluator::Workspace {
   std::vector<Cell> cells;
   std::vector<std::unique_ptr<Runner>> runners;
   std::size_t most_free = 0;
+  std::string no_adjoint;
   Evaluation result;
 };
 

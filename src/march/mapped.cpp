@@ -8,39 +8,51 @@
 
 #include "march/tangent_cost.hpp"
 #include "march/tracer.hpp"
+#include "saltus/march/detail/retunable.hpp"
 #include "saltus/march/detail/step_clock.hpp"
 
 namespace saltus::march {
 namespace {
 
-class MappedStepper final : public Stepper {
+StepOptions steps_of(const MappedOptions& options, const Setup& setup) {
+  StepOptions steps = options.steps;
+  if (steps.step == 0) steps.step = usual_step(setup);
+  return steps;
+}
+
+class MappedStepper final : public Stepper, public detail::Retunable {
  public:
   MappedStepper(const Signature& signature, const MappedOptions& options, const Setup& setup)
-      : options_(options),
+      : Retunable(setup),
+        options_(options),
+        steps_(steps_of(options, setup)),
         maps_(options.maps(setup)),
-        clock_(options.steps, setup),
+        clock_(steps_, setup),
+        places_(setup.free),
         n_(options.steps.states),
         free_(setup.free.size()),
+        inputs_(signature.inputs.size()),
         outputs_(signature.outputs.size()),
-        point_(2 + signature.inputs.size() + signature.parameters.size() + n_),
+        point_(2 + inputs_ * (options.reads_slopes ? 2 : 1) + signature.parameters.size() + n_),
         state_(std::span(point_).last(n_)),
+        parameters_(std::span(point_).first(point_.size() - n_).last(signature.parameters.size())),
         next_(n_),
         readings_(outputs_ + array_width(signature)),
         adjoint_(free_ + n_),
         pull_(adjoint_) {}
 
   StepReport start(std::span<const double> parameters, Sweep sweep, Journal& journal) override {
-    std::ranges::copy(parameters, state_.begin() - std::ssize(parameters));
+    std::ranges::copy(parameters, parameters_.begin());
     std::ranges::fill(state_, 0.0);
     std::ranges::fill(adjoint_, 0.0);
-    changes_.assign(sweep == Sweep::tangent ? free_ * (free_ + n_) : 0, 0);
-    for (std::size_t j = 0; j < free_ && !changes_.empty(); ++j) changes_[j * (free_ + n_) + j] = 1;
+    directions_ = sweep == Sweep::tangent ? tuning.count() : 0;
+    changes_.assign(directions_ * (free_ + n_), 0);
     clock_.reset();
     return advance(StepMap::start, 0, clock_.time(), journal);
   }
 
   StepReport step(double limit, Journal& journal, Record* record) override {
-    const double now = clock_.time(), full = options_.steps.step;
+    const double now = clock_.time(), full = steps_.step;
     const bool moves = !clock_.has_reached(limit);
     double end = moves ? clock_.step_end(limit) : limit;
     if (options_.drifts) end = limit - now <= full * (1 + 1e-9) ? limit : now + full;
@@ -59,10 +71,11 @@ class MappedStepper final : public Stepper {
   }
 
   void output_tangents(std::span<double> tangents) override {
-    moved_.resize(free_ * outputs_);
-    maps_->tangent(StepMap::outputs, point(0), changes_, moved_);
-    for (std::size_t j = 0; j < free_; ++j) {
-      for (std::size_t i = 0; i < outputs_; ++i) tangents[i * free_ + j] = moved_[j * outputs_ + i];
+    moved_.resize(directions_ * outputs_);
+    maps_->tangent(StepMap::outputs, point(0), changes(), moved_);
+    for (std::size_t j = 0; j < directions_; ++j) {
+      for (std::size_t i = 0; i < outputs_; ++i)
+        tangents[i * directions_ + j] = moved_[j * outputs_ + i];
     }
   }
 
@@ -78,7 +91,7 @@ class MappedStepper final : public Stepper {
   }
 
   void reverse_outputs(std::span<const double> weights) override {
-    maps_->adjoint(StepMap::outputs, point(0), weights, pull_);
+    pull_back(StepMap::outputs, 0, weights);
     for (std::size_t i = 0; i < pull_.size(); ++i) adjoint_[i] += pull_[i];
   }
 
@@ -94,8 +107,21 @@ class MappedStepper final : public Stepper {
     std::copy_n(adjoint_.begin(), free_, gradient.begin());
   }
 
+  void retune(Journal& /*journal*/, Record* /*record*/) override { is_read_ = false; }
+  void reverse_retune(Record& /*record*/, std::span<double> by_ports) override {
+    tuning.collect(std::span(adjoint_).first(free_), by_ports);
+  }
+  void save_adjoint(Record& snapshot) override {
+    snapshot.push(adjoint_);
+    save(snapshot);
+  }
+  void restore_adjoint(Record& snapshot) override {
+    restore(snapshot);
+    snapshot.pop(adjoint_);
+  }
+
   std::string method() const override {
-    return fmt::format("{} of {:g}", options_.method, options_.steps.step);
+    return fmt::format("{} of {:g}", options_.method, steps_.step);
   }
 
  private:
@@ -103,7 +129,40 @@ class MappedStepper final : public Stepper {
     point_[0] = clock_.time();
     point_[1] = length;
     std::ranges::copy(clock_.inputs(), point_.begin() + 2);
+    if (options_.reads_slopes) std::ranges::copy(clock_.slopes(), point_.data() + 2 + inputs_);
+    for (std::size_t k = 0; k < tuning.ports.size(); ++k) {
+      const std::size_t place = places_[tuning.first_port() + k];
+      if (place < parameters_.size()) parameters_[place] = tuning.ports[k];
+    }
+    for_input_ports([&](std::size_t entry, double elapsed) {
+      const std::size_t i = (places_[entry] - parameters_.size()) / 2;
+      const double* ramp = &tuning.ports[entry - tuning.first_port()];
+      point_[2 + i] = ramp[0] + ramp[1] * elapsed;
+      if (options_.reads_slopes) point_[2 + inputs_ + i] = ramp[1];
+    });
     return point_;
+  }
+
+  // An input's slope is the entry after its value.
+  template <class Visit>
+  void for_input_ports(const Visit& visit) const {
+    for (std::size_t e = tuning.first_port(); e < free_; ++e) {
+      if (places_[e] >= parameters_.size()) visit(e++, clock_.time() - tuning.since);
+    }
+  }
+
+  std::span<const double> changes() {
+    for (std::size_t j = 0; j < directions_; ++j) {
+      const std::span<double> row(changes_.data() + j * (free_ + n_), free_);
+      tuning.write_change(j, row);
+      for_input_ports([&](std::size_t e, double elapsed) { row[e] += row[e + 1] * elapsed; });
+    }
+    return changes_;
+  }
+
+  void pull_back(StepMap map, double length, std::span<const double> weights) {
+    maps_->adjoint(map, point(length), weights, pull_);
+    for_input_ports([&](std::size_t e, double elapsed) { pull_[e + 1] += pull_[e] * elapsed; });
   }
 
   const double* read() {
@@ -122,10 +181,10 @@ class MappedStepper final : public Stepper {
                       "logarithm of a negative number, or a step that is too long",
                       end, options_.steps.state_names.at(i)));
     }
-    if (!changes_.empty()) {
-      moved_.resize(free_ * n_);
-      maps_->tangent(map, point_, changes_, moved_);
-      for (std::size_t j = 0; j < free_; ++j)
+    if (!changes_.empty() && !tuning.is_trial) {
+      moved_.resize(directions_ * n_);
+      maps_->tangent(map, point_, changes(), moved_);
+      for (std::size_t j = 0; j < directions_; ++j)
         std::copy_n(moved_.data() + j * n_, n_, changes_.data() + j * (free_ + n_) + free_);
     }
     std::ranges::copy(next_, state_.begin());
@@ -141,22 +200,25 @@ class MappedStepper final : public Stepper {
   }
 
   void reverse(StepMap map, double length) {
-    maps_->adjoint(map, point(length), std::span(adjoint_).last(n_), pull_);
+    pull_back(map, length, std::span(adjoint_).last(n_));
     for (std::size_t i = 0; i < pull_.size(); ++i)
       adjoint_[i] = pull_[i] + (i < free_ ? adjoint_[i] : 0);
   }
 
   const MappedOptions& options_;
+  const StepOptions steps_;
   const std::unique_ptr<Maps> maps_;
   detail::StepClock clock_;
-  const std::size_t n_, free_, outputs_;
+  const std::vector<std::size_t> places_;
+  const std::size_t n_, free_, inputs_, outputs_;
+  std::size_t directions_ = 0;
   std::vector<double> point_;
-  const std::span<double> state_;
+  const std::span<double> state_, parameters_;
   std::vector<double> next_, readings_, changes_, moved_, adjoint_, pull_;
   bool is_read_ = false;
 };
 
-class MappedModel final : public Model, public TangentCost {
+class MappedModel final : public Model, public TangentCost, public detail::Couplable {
  public:
   MappedModel(Signature signature, MappedOptions options)
       : signature_(std::move(signature)), options_(std::move(options)) {}
@@ -167,6 +229,15 @@ class MappedModel final : public Model, public TangentCost {
   }
   double accuracy() const override { return options_.accuracy; }
   std::size_t cheap_tangents() const override { return 3; }
+
+  Habits habits() const override { return {options_.steps.step, options_.steps.whole_steps}; }
+  std::string refusal(std::size_t port) const override {
+    return port < signature_.parameters.size() ? options_.parameter_refusal : "";
+  }
+  bool feeds_through(std::span<const std::size_t> ports,
+                     std::span<const std::size_t> outputs) const override {
+    return options_.feeds_through && options_.feeds_through(ports, outputs);
+  }
 
  private:
   Signature signature_;

@@ -12,9 +12,10 @@ enum class StepMap { start, step, outputs };
 
 /// One thread's access to the functions, for one Setup.
 ///
-/// A point is the time, the step's length, the inputs, all parameters, and the state. A change of
-/// it, or an adjoint, has the free parameters and then the state. The start and the step give the
-/// next state.
+/// A point is the time, the step's length, the inputs, their slopes if the options ask for them,
+/// all parameters, and the state. A change of it, or an adjoint, has the entries of Setup::free and
+/// then the state; an input among them is taken at the point's time. The start and the step give
+/// the next state.
 class Maps {
  public:
   using In = std::span<const double>;
@@ -23,7 +24,7 @@ class Maps {
   virtual ~Maps() = default;
   /// The signature's arrays follow the outputs. They have no derivatives.
   virtual void value(StepMap map, In point, Out result) = 0;
-  /// Both `changes` and `result` have one row for each free parameter.
+  /// Both `changes` and `result` have one row for each direction.
   virtual void tangent(StepMap map, In point, In changes, Out result) = 0;
   virtual void adjoint(StepMap map, In point, In weights, Out result) = 0;
   /// May say how the step that gave this state went, and that it ended early.
@@ -31,7 +32,11 @@ class Maps {
 };
 
 struct MappedOptions {
-  StepOptions steps;
+  StepOptions steps;  ///< Without a step, each run takes `usual_step`.
+  bool reads_slopes = false;
+  /// As in Couplable; optional.
+  std::function<bool(std::span<const std::size_t>, std::span<const std::size_t>)> feeds_through;
+  std::string parameter_refusal;  ///< Why no parameter can be a port, if so.
   bool drifts = false;  ///< Each step counts from the last one's end, and not from a grid.
   /// States that are not finite fail the run, unless the maps judge that themselves.
   bool requires_finite = true;
@@ -39,6 +44,11 @@ struct MappedOptions {
   std::string method;
   std::function<std::unique_ptr<Maps>(const Setup&)> maps;
 };
+
+/// For a model that names no step.
+inline double usual_step(const Setup& setup) {
+  return setup.stop > setup.start ? (setup.stop - setup.start) / 500 : 1;
+}
 
 /// Throws InputError.
 std::shared_ptr<const Model> mapped_model(Signature signature, MappedOptions options);

@@ -69,6 +69,11 @@ std::string Problem::label(std::size_t i) const {
          parameter.name;
 }
 
+std::string lack_of_adjoint(const Model& model) {
+  const auto* cost = dynamic_cast<const TangentCost*>(&model);
+  return cost != nullptr ? cost->lack_of_adjoint() : "";
+}
+
 std::size_t cheap_tangents(const Model& model) {
   // Tangents that share vector instructions are cheap by the handful.
   constexpr std::size_t usual = 8;

@@ -13,7 +13,11 @@ class TangentCost {
   virtual ~TangentCost() = default;
   /// At least 1.
   virtual std::size_t cheap_tangents() const = 0;
+  /// Why the model has no adjoint sweep, so that tangents take its place. Empty if it has one.
+  virtual std::string lack_of_adjoint() const { return {}; }
 };
+
+std::string lack_of_adjoint(const Model& model);
 
 /// How many tangents cost less than one adjoint sweep.
 std::size_t cheap_tangents(const Model& model);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "expr/derivatives.hpp"
+#include "expr/subgraph.hpp"
 #include "ode/bindings.hpp"
 #include "ode/motion.hpp"
 #include "ode/poles.hpp"
@@ -20,14 +21,6 @@ using expr::Op;
 
 std::vector<Expr>& map_of(Equations& equations, Map map) {
   return equations.maps[static_cast<std::size_t>(map)];
-}
-
-bool uses_any(const Graph& graph, std::span<const Expr> roots, std::span<const Expr> symbols) {
-  const std::vector<Expr> nodes = expr::reachable(graph, roots);
-  return std::any_of(symbols.begin(), symbols.end(), [&](Expr symbol) {
-    return std::binary_search(nodes.begin(), nodes.end(), symbol,
-                              [](Expr a, Expr b) { return a.id < b.id; });
-  });
 }
 
 struct Replacements {
@@ -107,6 +100,7 @@ Replacements lay_out(const System& system, const Variant& variant, Equations& e)
   e.first_input = e.slots.size();
   for (std::size_t i = 0; i < system.inputs.size(); ++i) {
     const Expr value = graph.symbol(), slope = graph.symbol(), since = graph.symbol();
+    e.parameter_slots.insert(e.parameter_slots.end(), {e.slots.size(), e.slots.size() + 1});
     for (const Expr symbol : {value, slope, since}) add_slot(symbol, symbol, symbol);
     const Expr ramp = graph.add(value, graph.mul(slope, graph.sub(e.time, since)));
     everywhere.add(system.inputs[i], variant.linear_inputs[i] ? ramp : value);
@@ -262,9 +256,9 @@ Equations::Equations(const System& system, const Variant& variant)
   const Replacements replacements = lay_out(system, variant, *this);
   collect(system, *this);
   collect_loops(system, *this);
-  rates_use_time = uses_any(graph, (*this)[Map::rates], {&time, 1});
+  rates_use_time = expr::uses_any(graph, (*this)[Map::rates], {&time, 1});
   for (const Map map : {Map::update, Map::guards, Map::checks}) {
-    inputs_reach_events |= uses_any(graph, (*this)[map], system.inputs);
+    inputs_reach_events |= expr::uses_any(graph, (*this)[map], system.inputs);
   }
   std::vector<bool> on_inputs(graph.size(), false);
   for (const Expr input : system.inputs) on_inputs[input.id] = true;
@@ -284,7 +278,8 @@ Equations::Equations(const System& system, const Variant& variant)
   const std::vector<bool> reached = find_reach(*this, variant, system.relations.size());
   for (const Expr state : states) varying_states.push_back(reached[state.id]);
   for (std::size_t i = 0; i < slots.size(); ++i) {
-    const bool real = i < first_held || (i < first_relation && system.held[i - first_held].real);
+    const bool real = i < first_held || (i < first_relation && system.held[i - first_held].real) ||
+                      (i >= first_input && i < initial_slot);
     varying_slots.push_back(real && reached[slots[i].id]);
   }
   for (std::size_t i = 0; i < system.assertions.size(); ++i) {

@@ -61,7 +61,8 @@ struct Equations {
   std::vector<expr::Expr> slots;
   std::array<std::vector<expr::Expr>, map_count> maps;
 
-  std::vector<std::size_t> parameter_slots;  ///< Per parameter; unused if it became a constant.
+  /// Per parameter, and unused if it became a constant. Then each input's value and slope.
+  std::vector<std::size_t> parameter_slots;
   std::size_t first_held = 0;
   std::size_t first_relation = 0;
   std::size_t first_input = 0;  ///< Three slots each: value, slope, and the time they refer to.

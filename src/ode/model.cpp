@@ -3,6 +3,7 @@
 #include <mutex>
 #include <utility>
 
+#include "expr/subgraph.hpp"
 #include "ode/bindings.hpp"
 #include "ode/delay/past.hpp"
 #include "ode/lanes.hpp"
@@ -10,6 +11,7 @@
 #include "ode/stepper.hpp"
 #include "ode/system.hpp"
 #include "ode/watchers.hpp"
+#include "saltus/march/detail/retunable.hpp"
 
 namespace saltus::ode {
 namespace {
@@ -52,6 +54,7 @@ void complete_signature(System& system) {
 class OdeModel final : public march::Model,
                        public march::Batchable,
                        public HasJacobian,
+                       public march::detail::Couplable,
                        public Rewritable {
  public:
   OdeModel(System system, const Options& options) : system_(std::move(system)), options_(options) {
@@ -88,6 +91,24 @@ class OdeModel final : public march::Model,
     });
     change(system);
     return make_model(std::move(system), options_);
+  }
+
+  Habits habits() const override {
+    return {.step = options_.step.value_or(0), .repeats_adjoint = system_.delays.empty()};
+  }
+
+  std::string refusal(std::size_t port) const override {
+    if (port >= system_.parameters.size()) return {};
+    return "a parameter of a Modelica model cannot change in a run; declare it as an input";
+  }
+
+  bool feeds_through(std::span<const std::size_t> ports,
+                     std::span<const std::size_t> outputs) const override {
+    std::vector<expr::Expr> roots, symbols;
+    for (const std::size_t i : outputs) roots.push_back(system_.outputs[i]);
+    for (const std::size_t port : ports)
+      symbols.push_back(system_.inputs[(port - system_.parameters.size()) / 2]);
+    return expr::uses_any(system_.graph, roots, symbols);
   }
 
   // Fixed steps define the model's answer, so only Newton's method leaves an error.

@@ -22,6 +22,9 @@ using march::Journal;
 using march::Record;
 using march::Sweep;
 
+// A power of two, so that dividing by it again is exact.
+double seed_for(double size) { return std::exp2(std::round(std::log2(size))); }
+
 // What a step's record ends with.
 struct Header {
   double start = 0;
@@ -44,10 +47,14 @@ struct Header {
   }
 };
 
-class OdeStepper final : public march::Stepper, public march::Instants {
+class OdeStepper final : public march::Stepper,
+                         public march::Instants,
+                         public march::detail::Retunable,
+                         public Exposed {
  public:
   OdeStepper(const Program& program, SlidingPrograms sliding, march::Setup setup)
-      : setup_(std::move(setup)),
+      : Retunable(setup),
+        setup_(std::move(setup)),
         plain_program_(program),
         sliding_programs_(std::move(sliding)),
         functions_(program),
@@ -63,16 +70,14 @@ class OdeStepper final : public march::Stepper, public march::Instants {
         audit_(functions_, setup_),
         poles_(functions_, setup_),
         x_(n_),
-        outputs_(program.system().outputs.size()) {
-    // Powers of two, so that dividing by them again is exact.
-    for (const double scale : setup_.scale)
-      seeds_.push_back(std::exp2(std::round(std::log2(scale))));
-  }
+        outputs_(program.system().outputs.size()) {}
 
   march::StepReport start(std::span<const double> parameters, Sweep sweep,
                           Journal& journal) override {
     sweep_ = sweep;
     switch_program({});
+    seeds_.resize(tuning.count());
+    std::ranges::transform(tuning.sizes, seeds_.begin(), seed_for);
     state_.reshape(n_, functions_.slots, lanes_for(sweep));
     state_.clock[0] = setup_.start;
     seed(parameters);
@@ -90,6 +95,7 @@ class OdeStepper final : public march::Stepper, public march::Instants {
     recorder_.reset();
     jumped_ = warned_of_loop_ = false;
     size_seen_ = 0;
+    events_.retune(tuning);
     events_.start(state_, sweep != Sweep::value, journal, recording ? &start_record_ : nullptr);
     watch_loops(journal);
     renew_methods();
@@ -242,11 +248,49 @@ class OdeStepper final : public march::Stepper, public march::Instants {
   }
 
   void reverse_start(std::span<double> gradient) override {
-    events_.reverse(start_record_, state_, costate_);
+    spare_record_ = start_record_;
+    events_.reverse(spare_record_, state_, costate_);
     for (std::size_t j = 0; j < gradient.size(); ++j) gradient[j] = costate_.q[slot_of_free(j)];
   }
 
   std::string method() const override { return integrator_.description(); }
+
+  void retune(Journal& journal, Record* record) override {
+    renew_methods();
+    seed_free(tuning.first_port());
+    events_.retune(tuning);
+    events_.settle(state_, std::nullopt, nullptr, journal, record);
+    integrator_.restart();
+    finder_.pass_event();
+    watch_loops(journal);
+  }
+
+  void reverse_retune(Record& record, std::span<double> by_ports) override {
+    events_.reverse(record, state_, costate_);
+    for (std::size_t k = 0; k < by_ports.size(); ++k) {
+      by_ports[k] = std::exchange(costate_.q[slot_of_free(tuning.first_port() + k)], 0);
+    }
+  }
+
+  void save_adjoint(Record& snapshot) override {
+    snapshot.push({state_.x.values(), n_});
+    snapshot.push({state_.q.values(), functions_.slots});
+    snapshot.push(costate_.x);
+    snapshot.push(costate_.q);
+    snapshot.push(std::array{state_.time(), costate_.time, costate_.lag});
+  }
+
+  void restore_adjoint(Record& snapshot) override {
+    for (double* number : {&costate_.lag, &costate_.time, &state_.clock[0]})
+      *number = snapshot.pop();
+    snapshot.pop(costate_.q);
+    snapshot.pop(costate_.x);
+    snapshot.pop({state_.q.values(), functions_.slots});
+    snapshot.pop({state_.x.values(), n_});
+  }
+
+  const Equations& equations() const override { return functions_.equations; }
+  Point point() const override { return point_of(state_); }
 
  private:
   // All parts hold on to the one Functions, so it is made anew in its place. The methods are tied
@@ -317,7 +361,7 @@ class OdeStepper final : public march::Stepper, public march::Instants {
 
   // An adjoint sweep carries one mixed tangent if the steps must resolve more than the state.
   Lanes lanes_for(Sweep sweep) const {
-    const std::size_t free = setup_.free.size();
+    const std::size_t free = tuning.count();
     if (sweep == Sweep::tangent) {
       const std::size_t width = free == 1 ? 1 : free <= 4 ? 4 : expr::native_lanes();
       return {width, (free + width - 1) / width};
@@ -331,12 +375,22 @@ class OdeStepper final : public march::Stepper, public march::Instants {
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       if (setup_.given[i]) state_.q[functions_.equations.parameter_slots[i]] = parameters[i];
     }
+    seed_free(0);
+  }
+
+  void seed_free(std::size_t first) {
     const std::size_t width = state_.lanes.width;
-    for (std::size_t j = 0; j < seeds_.size() && state_.lanes.blocks > 0; ++j) {
-      if (sweep_ == Sweep::tangent) {
-        state_.q.block(j / width)[slot_of_free(j) * width + j % width] = seeds_[j];
-      } else {
-        state_.q.block(0)[slot_of_free(j)] = seeds_[j] * irregular(j);
+    for (std::size_t e = first; e < setup_.free.size() && state_.lanes.blocks > 0; ++e) {
+      const bool is_port = e >= tuning.first_port();
+      if (sweep_ != Sweep::tangent) {
+        const double size =
+            is_port ? tuning.ports[e - tuning.first_port()] : seed_for(setup_.scale[e]);
+        state_.q.block(0)[slot_of_free(e)] = size * irregular(e);
+        continue;
+      }
+      for (std::size_t j = 0; j < seeds_.size(); ++j) {
+        state_.q.block(j / width)[slot_of_free(e) * width + j % width] =
+            seeds_[j] * tuning.change(j, e);
       }
     }
   }
@@ -409,12 +463,12 @@ class OdeStepper final : public march::Stepper, public march::Instants {
   StepFinder finder_;
   AdjointAudit audit_;
   Poles poles_;
-  std::vector<double> seeds_;  // Per free parameter: the size of its tangent.
+  std::vector<double> seeds_;  // Per direction: the size of its tangent.
 
   Sweep sweep_ = Sweep::value;
   State state_;
   Costate costate_;
-  Record start_record_;
+  Record start_record_, spare_record_;
   double size_seen_ = 0;  // The largest state so far, in absolute tolerances.
 
   bool warned_of_loop_ = false;

@@ -5,6 +5,7 @@
 #include "plasma/grid.hpp"
 #include "plasma/solver/formulas.hpp"
 #include "plasma/solver/stepper.hpp"
+#include "saltus/march/detail/retunable.hpp"
 
 namespace saltus::plasma {
 namespace {
@@ -48,7 +49,7 @@ struct Shared {
   march::Signature signature;
 };
 
-class Model : public march::Model {
+class Model : public march::Model, public march::detail::Couplable {
  public:
   Model(std::shared_ptr<const Shared> shared, StepOverride steps)
       : shared_(std::move(shared)), steps_(std::move(steps)) {}
@@ -57,6 +58,14 @@ class Model : public march::Model {
 
   std::unique_ptr<march::Stepper> stepper(const march::Setup& setup) const override {
     return make_stepper(shared_->scenario, steps_, setup);
+  }
+
+  Habits habits() const override {
+    return {steps_.fixed.value_or(0) / static_cast<double>(steps_.split)};
+  }
+  std::string refusal(std::size_t port) const override {
+    if (!signature().parameters[port].name.ends_with(".time")) return {};
+    return "the time of a knot cannot change in a run; connect a value";
   }
 
   // Iterations that stop at a tolerance, and steps that follow an error, both leave noise.

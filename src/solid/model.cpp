@@ -33,7 +33,7 @@ march::Axis counting(const std::string& name, std::size_t size) {
   return axis;
 }
 
-class Model : public march::Model, public march::TangentCost {
+class Model : public march::Model, public march::TangentCost, public march::detail::Couplable {
  public:
   explicit Model(Assembly assembly) : assembly_(std::move(assembly)) {
     const Body& body = *assembly_.body;
@@ -60,6 +60,19 @@ class Model : public march::Model, public march::TangentCost {
   double accuracy() const override { return assembly_.description.tolerance; }
   // Each is a linear solve per step, as the whole adjoint is.
   std::size_t cheap_tangents() const override { return 1; }
+
+  Habits habits() const override { return {assembly_.description.step, true}; }
+  std::vector<march::detail::Boundary> boundaries() const override {
+    return assembly_.body->boundaries;
+  }
+  std::string refusal(std::size_t port) const override {
+    if (signature_.timeless)
+      return "a static solid cannot follow a load; give it time = { scheme = \"quasi-static\", "
+             "step = ... }";
+    if (port < signature_.parameters.size() && assembly_.body->is_load[port]) return {};
+    return "a solid is driven by the parameters of its loads, clamps and interfaces; connect one, "
+           "such as NAME.z or NAME.pressure";
+  }
 
  private:
   Assembly assembly_;

@@ -148,6 +148,7 @@ class Checker {
     const Evaluation& found = evaluator.evaluate(result_.values, {derivative, trace});
     if (found.status == Status::interrupted) throw Halt{found.status};
     if (!found.usable()) throw Halt{found.status, name + " failed: " + found.failure};
+    if (found.derivative != derivative) result_.warnings.push_back(found.warnings.front());
     if (derivatives_ && evaluator.problem().model == problem_.model) {
       result_.warnings.insert(result_.warnings.end(), found.doubts.begin(), found.doubts.end());
     }

@@ -292,6 +292,7 @@ class Model final : public march::Model, public march::TangentCost, public ode::
   double accuracy() const override { return inner_->accuracy(); }
   double compile_seconds() const override { return inner_->compile_seconds(); }
   std::size_t cheap_tangents() const override { return march::cheap_tangents(*inner_); }
+  std::string lack_of_adjoint() const override { return march::lack_of_adjoint(*inner_); }
   std::shared_ptr<const march::Model> rewritten(const ode::Rewrite& change) const override {
     const auto inner = ode::rewrite(*inner_, change);
     return inner ? with_derived_outputs(inner, derived_, spacing_) : nullptr;

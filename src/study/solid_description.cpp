@@ -150,6 +150,11 @@ void read_parts(const Node& model, Description& description) {
     auto& part = description.masses.emplace_back(read_part<solid::PointMass>(table, {"mass"}));
     part.mass = table.require("mass", "0.05").as_number();
   }
+  for (const Node& table : items_of(model.find("interface"))) {
+    table.allow({"name", "box", "group"});
+    description.interfaces.push_back(
+        {table.require("name", "\"skin\"").as_text(), read_selection(table, false), table.where});
+  }
   if (const Node* markers = model.find("markers")) {
     for (const Node& marker : markers->entries()) {
       description.markers.push_back({marker.key, read_point(marker), marker.where});
@@ -268,9 +273,10 @@ Description read_description(const Node& root, Files& files) {
   if (const Node* markers = model.find("markers"); markers != nullptr && !markers->is_table()) {
     markers->fail_type("a table [model.markers] of lines such as tip = [0.1, 0, 0.02]");
   }
-  model.allow({"kind", "mesh", "mesh_scale", "order", "formulation", "material", "mass", "gravity",
-               "start", "modes", "per_element", "smoothness", "solver", "clamp", "force",
-               "pressure", "point_mass", "markers", "regions"});
+  model.allow({"kind",        "mesh",       "mesh_scale", "order",   "formulation",
+               "material",    "mass",       "gravity",    "start",   "modes",
+               "per_element", "smoothness", "solver",     "clamp",   "force",
+               "pressure",    "point_mass", "markers",    "regions", "interface"});
   Description description;
   description.where = model.where;
   const Node& mesh = model.require("mesh", "\"body.msh\"");

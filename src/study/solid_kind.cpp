@@ -106,7 +106,8 @@ LoadedModel load_solid(const Node& root, Files& files, std::size_t threads) {
   };
 
   for (const solid::Probe& probe : body.probes) {
-    if (!probe.reads_reaction) result.markers.places[probe.variable.name] = probe.offset;
+    if (!probe.reads_reaction && !probe.variable.hidden)
+      result.markers.places[probe.variable.name] = probe.offset;
   }
   result.markers.extent = body.extent;
   result.markers.is_held = std::ranges::any_of(description.clamps, [](const solid::Clamp& clamp) {

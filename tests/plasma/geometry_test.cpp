@@ -4,8 +4,8 @@
 #include <map>
 #include <random>
 
+#include "base/python.hpp"
 #include "geometry_support.hpp"
-#include "plasma/config/python.hpp"
 #include "plasma/constants.hpp"
 #include "plasma/geometry/curves.hpp"
 

@@ -1,4 +1,4 @@
-#include "plasma/config/python.hpp"
+#include "base/python.hpp"
 
 #include <gmock/gmock.h>
 

@@ -11,7 +11,7 @@
 #include <random>
 #include <sstream>
 
-#include "plasma/config/python.hpp"
+#include "base/python.hpp"
 #include "plasma/config/read.hpp"
 #include "plasma/constants.hpp"
 #include "plasma/grid.hpp"

@@ -42,7 +42,7 @@ namespace saltus::march {
 namespace detail {
 
 template <class Physics>
-class StepModel final : public Model {
+class StepModel final : public Model, public Couplable {
  public:
   StepModel(Signature signature, StepOptions options, Physics physics)
       : signature_(std::move(signature)),
@@ -53,6 +53,7 @@ class StepModel final : public Model {
   std::unique_ptr<Stepper> stepper(const Setup& setup) const override {
     return std::make_unique<GenericStepper<Physics>>(physics_, signature_, options_, setup);
   }
+  Habits habits() const override { return {options_.step, options_.whole_steps}; }
 
  private:
   Signature signature_;

@@ -89,6 +89,15 @@ struct Marker {
   Location where;
 };
 
+/// Faces that other parts of a coupled model read and load. Node i, from 1, has the hidden outputs
+/// NAME.displacement[i,k] and NAME.velocity[i,k] and the parameters NAME.force[i,k], for k = 1
+/// to 3.
+struct Interface {
+  std::string name;
+  Selection on;
+  Location where;
+};
+
 /// Elements with values of their own for some of the material's parameters, or for `rho`.
 struct Region {
   std::string name;
@@ -129,6 +138,7 @@ struct Description {
   double tolerance = 1e-9;  ///< Of each step's displacement, relative to the largest so far.
   std::size_t threads = 1;
   Location where;
+  std::vector<Interface> interfaces;
 };
 
 /// Throws InputError.

@@ -237,6 +237,7 @@ class Probe::Model final : public march::Model, public march::TangentCost {
   }
   double accuracy() const override { return inner_->accuracy(); }
   std::size_t cheap_tangents() const override { return march::cheap_tangents(*inner_); }
+  std::string lack_of_adjoint() const override { return march::lack_of_adjoint(*inner_); }
   const std::string& text(std::size_t constraint) const {
     return constraints_.list[constraint].text;
   }

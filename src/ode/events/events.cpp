@@ -122,6 +122,7 @@ void Events::reselect(State& state) {
 void Events::close(State& state) {
   if (functions_.system.terminal && (ended_ || state.time() >= setup_.stop)) conclude(state);
   next_input_ = inputs_.next_change(state.time());
+  inputs_.follow(nullptr);
   if (record_ != nullptr) record_->push(static_cast<double>(jumps_));
   // What switches at the stop time never comes into force.
   if (state.time() < setup_.stop) check_assertions(state, *journal_);

@@ -16,6 +16,11 @@ class Events {
 
   /// Sets the start values and settles them. Pushes onto `record` what `reverse` needs.
   void start(State& state, bool differentiating, march::Journal& journal, march::Record* record);
+  /// The next `start` or `settle` gives the ports these values.
+  void retune(const march::detail::Tuning& tuning) {
+    inputs_.follow(&tuning);
+    next_input_ = -infinity;
+  }
   /// Call after each step. Whether the state needs `settle` even if nothing has crossed.
   bool wants_settling(const State& state, march::Journal& journal) {
     return (!quiet_ || !functions_.system.projection.empty()) && review(state, journal);

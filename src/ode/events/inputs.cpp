@@ -8,7 +8,14 @@ namespace saltus::ode {
 
 Inputs::Inputs(const march::Setup& setup, const Equations& equations)
     : start_(setup.start), first_slot_(equations.first_input) {
+  std::vector<bool> is_port(setup.inputs.size(), false);
+  for (const std::size_t place : setup.free) {
+    if (place < setup.given.size() || (place - setup.given.size()) % 2 != 0) continue;
+    is_port[(place - setup.given.size()) / 2] = true;
+    port_slots_.push_back(equations.parameter_slots[place]);
+  }
   for (const march::Input& input : setup.inputs) {
+    if (!is_port[inputs_.size()]) tables_.push_back(inputs_.size());
     Segments& segments = inputs_.emplace_back(1, Segment{0, input.value.front(), 0});
     for (std::size_t k = 0; k < input.time.size(); ++k) {
       Segment next{input.time[k], input.value[k], 0};
@@ -30,20 +37,23 @@ Inputs::Segments::const_iterator Inputs::following(const Segments& segments, dou
 }
 
 void Inputs::apply(double time, double* q) const {
-  double* slot = q + first_slot_;
-  for (const Segments& segments : inputs_) {
-    const Segment& segment = *(following(segments, time) - 1);
-    *slot++ = segment.value;
-    *slot++ = segment.slope;
-    *slot++ = segment.since;
+  const auto write = [&](std::size_t slot, const Segment& segment) {
+    q[slot] = segment.value;
+    q[slot + 1] = segment.slope;
+    q[slot + 2] = segment.since;
+  };
+  for (const std::size_t i : tables_)
+    write(first_slot_ + 3 * i, *(following(inputs_[i], time) - 1));
+  for (std::size_t k = 0; tuning_ != nullptr && k < port_slots_.size(); ++k) {
+    write(port_slots_[k], {tuning_->since, tuning_->ports[2 * k], tuning_->ports[2 * k + 1]});
   }
 }
 
 double Inputs::next_change(double time) const {
   double earliest = infinity;
-  for (const Segments& segments : inputs_) {
-    const auto next = following(segments, time);
-    if (next != segments.end()) earliest = std::min(earliest, next->since);
+  for (const std::size_t i : tables_) {
+    const auto next = following(inputs_[i], time);
+    if (next != inputs_[i].end()) earliest = std::min(earliest, next->since);
   }
   return earliest;
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ode/equations.hpp"
+#include "saltus/march/detail/retunable.hpp"
 
 namespace saltus::ode {
 
@@ -13,6 +14,9 @@ class Inputs {
 
   /// Writes the segments that apply from `time` on into the slots.
   void apply(double time, double* q) const;
+  /// While `tuning` is not null, `apply` writes its ports too. Otherwise it leaves them as they
+  /// are.
+  void follow(const march::detail::Tuning* tuning) { tuning_ = tuning; }
   /// When the next segment after those begins, or infinity.
   double next_change(double time) const;
 
@@ -28,7 +32,10 @@ class Inputs {
 
   double start_;
   std::size_t first_slot_;
-  std::vector<Segments> inputs_;  // The first segment of each reaches back for ever.
+  std::vector<Segments> inputs_;         // The first segment of each reaches back for ever.
+  std::vector<std::size_t> tables_;      // The inputs that are no ports.
+  std::vector<std::size_t> port_slots_;  // Of those that are, in the order of the ports.
+  const march::detail::Tuning* tuning_ = nullptr;
 };
 
 }  // namespace saltus::ode

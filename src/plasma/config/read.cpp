@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "base/python.hpp"
 #include "base/text_file.hpp"
 #include "base/words.hpp"
 #include "plain_script.hpp"
-#include "plasma/config/python.hpp"
 
 namespace saltus::plasma {
 namespace {

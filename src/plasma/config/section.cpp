@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/python.hpp"
 #include "base/suggest.hpp"
 #include "base/words.hpp"
 #include "plasma/config/forms.hpp"
-#include "plasma/config/python.hpp"
 #include "plasma/config/read.hpp"
 #include "plasma/config/shared.hpp"
 #include "plasma/config/stored.hpp"

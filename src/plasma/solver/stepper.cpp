@@ -30,10 +30,14 @@ struct Workspace {
   StepTaker taker;
 };
 
-class Stepper : public march::Stepper {
+class Stepper : public march::Stepper, public march::detail::Retunable {
  public:
   Stepper(const Scenario& scenario, const StepOverride& steps, march::Setup setup)
-      : scenario_(scenario), steps_(steps), setup_(std::move(setup)), free_(setup_.free.size()) {}
+      : Retunable(setup),
+        scenario_(scenario),
+        steps_(steps),
+        setup_(std::move(setup)),
+        free_(setup_.free.size()) {}
 
   march::StepReport start(std::span<const double> parameters, Sweep sweep,
                           march::Journal& journal) override {
@@ -54,11 +58,9 @@ class Stepper : public march::Stepper {
     warn_of_masks(journal);
 
     scalars_.resize(system.size(List::scalars));
-    if (sweep == Sweep::tangent) {
-      tangents_.resize(free_.size() * state_.size());
-      for (std::size_t j = 0; j < free_.size(); ++j) {
-        start_tangent(List::start, j, {&tangents_[j * state_.size()], state_.size()});
-      }
+    tangents_.resize(sweep == Sweep::tangent ? tuning.count() * state_.size() : 0);
+    for (std::size_t j = 0; j * state_.size() < tangents_.size(); ++j) {
+      start_tangent(List::start, j, {&tangents_[j * state_.size()], state_.size()});
     }
     adjoint_.assign(state_.size(), 0.0);
     gradient_.assign(free_.size(), 0.0);
@@ -80,7 +82,7 @@ class Stepper : public march::Stepper {
     std::ranges::copy(tape.state(tape.last().result), state_.begin());
     require_health(scenario_, pace_.time, state_, pace_.watched, before);
     tell(journal);
-    if (sweep_ == Sweep::tangent) tape.carry_tangents(free_.size(), tangents_);
+    if (sweep_ == Sweep::tangent && !tuning.is_trial) tape.carry_tangents(tuning, tangents_);
     if (record != nullptr) tape.push(*record);
     return {.time = pace_.time, .residual = taken_.residual, .convergence = taken_.convergence};
   }
@@ -101,19 +103,20 @@ class Stepper : public march::Stepper {
 
   void output_tangents(std::span<double> tangents) override {
     std::ranges::fill(tangents, 0.0);
-    for (std::size_t j = 0; j < free_.size(); ++j) {
+    for (std::size_t j = 0; j < tuning.count(); ++j) {
       if (steps_taken_ == 0) {
         start_tangent(List::start_scalars, j, scalars_);
       } else {
         work_->tape.scalar_tangent(j, scalars_);
       }
       for (std::size_t i = 0; i < scalars_.size(); ++i) {
-        tangents[(solver_outputs.size() + i) * free_.size() + j] = scalars_[i];
+        tangents[(solver_outputs.size() + i) * tuning.count() + j] = scalars_[i];
       }
     }
   }
 
   void save(march::Record& snapshot) override {
+    snapshot.push(tangents_);
     snapshot.push(state_);
     snapshot.push(pace_.watched);
     for (const double number : {pace_.time, pace_.proposal, pace_.crashed ? 1.0 : 0.0,
@@ -129,6 +132,8 @@ class Stepper : public march::Stepper {
     pace_.time = snapshot.pop();
     snapshot.pop(pace_.watched);
     snapshot.pop(state_);
+    snapshot.pop(tangents_);
+    oscillation_.forget();
   }
 
   // Outputs depend on both ends of their step, so the weights wait until that step is reversed.
@@ -149,6 +154,22 @@ class Stepper : public march::Stepper {
     work_->system.add_adjoint(List::start, adjoint_, {gradient_});
     if (!weights_.empty()) work_->system.add_adjoint(List::start_scalars, weights_, {gradient_});
     std::ranges::copy(gradient_, gradient.begin());
+  }
+
+  void retune(march::Journal& /*journal*/, march::Record* /*record*/) override { read_ports(); }
+  void reverse_retune(march::Record& /*record*/, std::span<double> by_ports) override {
+    tuning.collect(gradient_, by_ports);
+    read_ports();
+  }
+  void save_adjoint(march::Record& snapshot) override {
+    snapshot.push(adjoint_);
+    snapshot.push(gradient_);
+  }
+  void restore_adjoint(march::Record& snapshot) override {
+    snapshot.pop(gradient_);
+    snapshot.pop(adjoint_);
+    weights_.clear();
+    read_ports();
   }
 
   std::string method() const override { return describe_method(scenario_, steps_); }
@@ -181,15 +202,20 @@ class Stepper : public march::Stepper {
     return work_->system;
   }
 
+  void read_ports() {
+    std::ranges::copy(tuning.ports, free_.data() + tuning.first_port());
+    work_->system.prepare(sweep_, free_);
+  }
+
   void evaluate(List at_start, List later, std::span<double> values) {
     if (steps_taken_ > 0) work_->tape.move_to(work_->tape.last());
     work_->system.evaluate(steps_taken_ > 0 ? later : at_start, values);
   }
 
-  void start_tangent(List list, std::size_t parameter, std::span<double> result) {
-    std::vector<double> unit(free_.size());
-    unit[parameter] = 1;
-    work_->system.tangent(list, {unit}, result);
+  void start_tangent(List list, std::size_t direction, std::span<double> result) {
+    std::vector<double> change(free_.size());
+    tuning.write_change(direction, change);
+    work_->system.tangent(list, {change}, result);
   }
 
   void doubt_from_the_start(march::Journal& journal) const {
@@ -275,7 +301,7 @@ class Stepper : public march::Stepper {
   Oscillation oscillation_;
   bool oscillates_ = false;
   std::vector<double> state_, scalars_;
-  std::vector<double> tangents_;  ///< [parameter][number of the state]
+  std::vector<double> tangents_;  ///< [direction][number of the state]
   std::vector<double> adjoint_, gradient_, weights_;
 };
 

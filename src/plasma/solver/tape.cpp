@@ -87,16 +87,17 @@ Direction<double> Tape::parts(const Operation& operation, std::span<double> para
           {base + operation.solution, system_.unknowns()}};
 }
 
-Direction<const double> Tape::change(const Operation& operation, std::size_t parameter) {
-  std::ranges::fill(unit_, 0.0);
-  unit_[parameter] = 1;
-  const Direction<double> all = parts(operation, unit_, &tangents_[parameter * numbers_.size()]);
+Direction<const double> Tape::change(const Operation& operation, std::size_t direction) {
+  tuning_->write_change(direction, change_);
+  const Direction<double> all = parts(operation, change_, &tangents_[direction * numbers_.size()]);
   return {all.parameters, all.state, all.iterate, all.solution};
 }
 
-void Tape::carry_tangents(std::size_t free, std::span<double> tangents) {
+void Tape::carry_tangents(const march::detail::Tuning& tuning, std::span<double> tangents) {
   const std::size_t size = system_.state_size(), count = system_.unknowns();
-  unit_.resize(free);
+  const std::size_t free = tuning.count();
+  tuning_ = &tuning;
+  change_.resize(tuning.first_port() + tuning.ports.size());
   tangents_.assign(free * numbers_.size(), 0.0);
   for (std::size_t j = 0; j < free; ++j) {
     std::copy_n(&tangents[j * size], size, &tangents_[j * numbers_.size()]);
@@ -130,9 +131,9 @@ void Tape::carry_tangents(std::size_t free, std::span<double> tangents) {
   }
 }
 
-void Tape::scalar_tangent(std::size_t parameter, std::span<double> result) {
+void Tape::scalar_tangent(std::size_t direction, std::span<double> result) {
   move_to(last());
-  system_.tangent(List::scalars, change(last(), parameter), result);
+  system_.tangent(List::scalars, change(last(), direction), result);
 }
 
 void Tape::carry_adjoint(std::span<const double> weights, std::span<double> adjoint,

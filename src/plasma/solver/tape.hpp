@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "plasma/solver/system.hpp"
-#include "saltus/march/record.hpp"
+#include "saltus/march/detail/retunable.hpp"
 
 namespace saltus::plasma {
 
@@ -58,10 +58,10 @@ class Tape {
   void push(march::Record& record) const;
   void pop(march::Record& record);
 
-  /// Replaces the tangents of the first state, [parameter][number], by those of the last.
-  void carry_tangents(std::size_t free, std::span<double> tangents);
-  /// After that: the tangent of the scalar outputs by one parameter.
-  void scalar_tangent(std::size_t parameter, std::span<double> result);
+  /// Replaces the tangents of the first state, [direction][number], by those of the last.
+  void carry_tangents(const march::detail::Tuning& tuning, std::span<double> tangents);
+  /// After that: the tangent of the scalar outputs in one direction.
+  void scalar_tangent(std::size_t direction, std::span<double> result);
   /// Replaces the adjoint of the last state by that of the first, with that of `weights . scalars`.
   void carry_adjoint(std::span<const double> weights, std::span<double> adjoint,
                      std::span<double> gradient);
@@ -70,14 +70,15 @@ class Tape {
   Slot add(std::size_t size);
   void linearise(const Operation& operation);
   Direction<double> parts(const Operation& operation, std::span<double> parameters, double* base);
-  Direction<const double> change(const Operation& operation, std::size_t parameter);
+  Direction<const double> change(const Operation& operation, std::size_t direction);
 
   System& system_;
   std::vector<Operation> operations_;
   std::vector<double> numbers_;
-  std::vector<double> tangents_;  ///< One copy of the tape's layout per parameter.
+  std::vector<double> tangents_;  ///< One copy of the tape's layout per direction.
   std::vector<double> adjoints_;
-  std::vector<double> unit_, work_;
+  const march::detail::Tuning* tuning_ = nullptr;
+  std::vector<double> change_, work_;
 };
 
 }  // namespace saltus::plasma

@@ -117,7 +117,12 @@ class PlannedBody final : public Body {
     common = add_common(builder);
     add_markers(builder);
     loads_ = plan_loads(builder);
+    add_interfaces(builder, loads_);
     mass_ = plan_mass(builder);
+    is_load.assign(parameters.size(), false);
+    for (const Amount& amount : loads_.amounts) {
+      if (amount.parameter) is_load[*amount.parameter] = true;
+    }
     check_support(builder);
   }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "linalg/block_matrix.hpp"
+#include "saltus/march/detail/retunable.hpp"
 #include "solid/mesh/mesh.hpp"
 
 namespace saltus::solid {
@@ -106,6 +107,9 @@ struct Probe {
   double offset = 0;
   std::vector<std::uint32_t> unknowns;
   std::vector<double> weights;
+  bool reads_velocity = false;  ///< In place of the displacement.
+
+  bool has_rate() const { return !reads_reaction && !reads_velocity; }
 };
 
 class Body {
@@ -122,7 +126,9 @@ class Body {
   std::vector<march::Variable> input_variables;
   CommonParameters common;
   std::unique_ptr<Properties> properties;
-  std::vector<Probe> probes;    ///< Markers' coordinates, then the reactions of named clamps.
+  std::vector<Probe> probes;  ///< Markers' coordinates, then the reactions of named clamps.
+  std::vector<march::detail::Boundary> boundaries;
+  std::vector<bool> is_load;    ///< Per parameter: it sets a force, a pressure or a clamp's place.
   std::size_t rigid_modes = 0;  ///< That the clamps leave, over all pieces of the mesh.
   double extent = 0;            ///< The diagonal of the mesh's bounding box.
   std::vector<std::string> warnings;

@@ -41,6 +41,8 @@ struct LoadPlan {
 
 /// Adds the parts' parameters and inputs, the fixed unknowns, and the probes of reactions.
 LoadPlan plan_loads(Builder& builder);
+/// Adds the boundaries, with their probes and the forces on their nodes.
+void add_interfaces(Builder& builder, LoadPlan& plan);
 /// The body and the plan must outlive it.
 std::unique_ptr<Loads> make_loads(const Body& body, const LoadPlan& plan,
                                   const std::vector<march::Input>& inputs);

@@ -133,6 +133,9 @@ void validate(const Description& description) {
     require_finite({&mass.mass, 1}, subject, "mass");
     if (mass.mass < 0) subject.fail(fmt::format("is {} kg; it must not be negative", mass.mass));
   });
+  for_each("interface", description.interfaces, [](const Interface& faces, const Subject& subject) {
+    check_selection(faces.on, subject);
+  });
   for_each("marker", description.markers, [](const Marker& marker, const Subject& subject) {
     require_finite(marker.place, subject, "place");
   });

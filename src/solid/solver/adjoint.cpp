@@ -70,9 +70,10 @@ void Adjoint::spread(const Readings& weights) {
     const Probe& probe = motion_.body_.probes[k];
     for (std::size_t i = 0; i < probe.unknowns.size(); ++i) {
       const std::uint32_t unknown = probe.unknowns[i];
-      (probe.reads_reaction ? multiplier_ : displacement_)[unknown] +=
-          weights.values[k] * probe.weights[i];
-      if (!probe.reads_reaction) velocity_[unknown] += weights.rates[k] * probe.weights[i];
+      (probe.reads_reaction   ? multiplier_
+       : probe.reads_velocity ? velocity_
+                              : displacement_)[unknown] += weights.values[k] * probe.weights[i];
+      if (probe.has_rate()) velocity_[unknown] += weights.rates[k] * probe.weights[i];
     }
   }
 }
@@ -167,6 +168,18 @@ Numbers Adjoint::reverse_start(march::Record& record, const Readings& weights) {
   if (motion_.starts_with_solve()) reverse_node();
   motion_.body_.properties->add_adjoint(motion_.parameters_, by_values_, gradient_);
   return gradient_;
+}
+
+void Adjoint::save(march::Record& snapshot) const {
+  history_.save(snapshot);
+  snapshot.push(gradient_);
+  snapshot.push(by_values_);
+}
+
+void Adjoint::restore(march::Record& snapshot) {
+  snapshot.pop(by_values_);
+  snapshot.pop(gradient_);
+  history_.restore(snapshot);
 }
 
 }  // namespace saltus::solid

@@ -19,6 +19,11 @@ class Adjoint {
   /// Reverses the release too. Returns the derivative by every parameter that is free.
   Numbers reverse_start(march::Record& record, const Readings& weights);
 
+  /// The derivative by a load's parameter so far, which then starts from 0 again.
+  double collect(std::size_t parameter) { return std::exchange(gradient_[parameter], 0); }
+  void save(march::Record& snapshot) const;
+  void restore(march::Record& snapshot);
+
  private:
   bool needs_velocity() const;
   void recall(march::Record& record);

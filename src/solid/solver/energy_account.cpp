@@ -32,4 +32,16 @@ void EnergyAccount::enter(Numbers velocity, Numbers residual) {
   gain_ = std::max(gain_, energy - supplied_);
 }
 
+void EnergyAccount::save(march::Record& snapshot) const {
+  snapshot.push(displacement_);
+  snapshot.push(push_);
+  for (const double sum : {supplied_, peak_, gain_}) snapshot.push(sum);
+}
+
+void EnergyAccount::restore(march::Record& snapshot) {
+  for (double* sum : {&gain_, &peak_, &supplied_}) *sum = snapshot.pop();
+  snapshot.pop(push_);
+  snapshot.pop(displacement_);
+}
+
 }  // namespace saltus::solid

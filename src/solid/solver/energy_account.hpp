@@ -13,8 +13,8 @@ class EnergyAccount {
   void open(Numbers gravity);
   /// At each node, with the equation there. `residual` holds the clamps' forces, and may be empty.
   void enter(Numbers velocity, Numbers residual);
-  /// Ignores later entries, such as those of repeated steps.
-  void close() { is_open_ = false; }
+  void save(march::Record& snapshot) const;
+  void restore(march::Record& snapshot);
 
   /// The most energy that came from nowhere, over the most that the body had.
   double gain() const { return is_open_ && peak_ > 0 ? gain_ / peak_ : 0; }

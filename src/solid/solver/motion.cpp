@@ -113,8 +113,25 @@ void Motion::read(Numbers displacement, Numbers velocity, Numbers reaction,
       }
       return total;
     };
-    readings.values[k] = sum(probe.reads_reaction ? reaction : displacement);
-    readings.rates[k] = probe.reads_reaction ? 0 : sum(velocity);
+    readings.values[k] = sum(probe.reads_reaction   ? reaction
+                             : probe.reads_velocity ? velocity
+                                                    : displacement);
+    readings.rates[k] = probe.has_rate() ? sum(velocity) : 0;
+  }
+}
+
+void Motion::read_velocity(Numbers velocity, Readings& readings) const {
+  Readings moving(body_.probes.size());
+  read({}, velocity, {}, moving);
+  readings.rates = moving.rates;
+  for (std::size_t k = 0; k < body_.probes.size(); ++k) {
+    if (body_.probes[k].reads_velocity) readings.values[k] = moving.values[k];
+  }
+}
+
+void Motion::read_ports(const march::detail::Tuning& tuning) {
+  for (std::size_t k = 0; k < tuning.ports.size(); ++k) {
+    parameters_[setup_.free[tuning.first_port() + k]] = tuning.ports[k];
   }
 }
 
@@ -164,9 +181,7 @@ void Motion::release() {
   rate_.begin(displacement(), velocity_, history_.displacement);
   rate_.begin(velocity_, first, history_.velocity);
   rate_.begin(equation_.internal_force(), force_rate_, history_.force);
-  Readings moving(body_.probes.size());
-  read({}, velocity_, {}, moving);
-  readings_.rates = moving.rates;
+  read_velocity(velocity_, readings_);
   if (description_.scheme == Scheme::generalised_alpha) {
     account_.open(Numbers(parameters_).subspan(body_.common.gravity, 3));
     account_.enter(velocity_, starts_with_solve() ? newton_.residual() : Numbers{});
@@ -229,31 +244,50 @@ void Motion::fail(const Newton::Result& result) const {
       time(), body_.mesh.numbers[result.energy.element], result.energy.least_volume, remedy));
 }
 
-void Motion::save(march::Record& snapshot) const {
-  for (const Past* past : {&history_.displacement, &history_.velocity, &history_.force}) {
+void Readings::save(march::Record& snapshot) const {
+  snapshot.push(values);
+  snapshot.push(rates);
+}
+
+void Readings::restore(march::Record& snapshot) {
+  snapshot.pop(rates);
+  snapshot.pop(values);
+}
+
+void History::save(march::Record& snapshot) const {
+  for (const Past* past : {&displacement, &velocity, &force}) {
     snapshot.push(past->next);
     snapshot.push(past->later);
   }
-  history_.forecast.save(snapshot);
+  forecast.save(snapshot);
+  snapshot.push(scale);
+}
+
+void History::restore(march::Record& snapshot) {
+  scale = snapshot.pop();
+  forecast.restore(snapshot);
+  for (Past* past : {&force, &velocity, &displacement}) {
+    snapshot.pop(past->later);
+    snapshot.pop(past->next);
+  }
+}
+
+void Motion::save(march::Record& snapshot) const {
+  history_.save(snapshot);
   snapshot.push(velocity_);
-  snapshot.push(readings_.values);
-  snapshot.push(readings_.rates);
+  readings_.save(snapshot);
   newton_.save(snapshot);
+  account_.save(snapshot);
   snapshot.push(static_cast<double>(node_));
 }
 
 void Motion::restore(march::Record& snapshot) {
-  account_.close();
   node_ = static_cast<std::size_t>(snapshot.pop());
+  account_.restore(snapshot);
   newton_.restore(snapshot);
-  snapshot.pop(readings_.rates);
-  snapshot.pop(readings_.values);
+  readings_.restore(snapshot);
   snapshot.pop(velocity_);
-  history_.forecast.restore(snapshot);
-  for (Past* past : {&history_.force, &history_.velocity, &history_.displacement}) {
-    snapshot.pop(past->later);
-    snapshot.pop(past->next);
-  }
+  history_.restore(snapshot);
 }
 
 }  // namespace saltus::solid

@@ -19,6 +19,9 @@ namespace saltus::solid {
 struct Readings {
   std::vector<double> values, rates;
   explicit Readings(std::size_t probes = 0) : values(probes), rates(probes) {}
+
+  void save(march::Record& snapshot) const;
+  void restore(march::Record& snapshot);
 };
 
 /// What the next node needs of the earlier ones: values, a tangent or an adjoint.
@@ -30,6 +33,9 @@ struct History {
   /// The force's past is kept only for stiffness damping.
   History(std::size_t size, bool keeps_force)
       : displacement(size), velocity(size), force(keeps_force ? size : 0), forecast(size) {}
+
+  void save(march::Record& snapshot) const;
+  void restore(march::Record& snapshot);
 };
 
 class Motion {
@@ -41,6 +47,9 @@ class Motion {
   /// Then, in a dynamic model: lets go.
   void release();
   Newton::Result advance(march::Journal& journal);
+
+  /// Loads take these values from the next node that is solved or reversed.
+  void read_ports(const march::detail::Tuning& tuning);
 
   bool is_dynamic() const { return body_.common.release_time.has_value(); }
   bool is_free(std::optional<std::size_t> parameter) const;
@@ -75,6 +84,8 @@ class Motion {
   /// Solves M x = -side at the free unknowns, in place.
   void solve_mass(Sums side);
   void read(Numbers displacement, Numbers velocity, Numbers reaction, Readings& readings) const;
+  /// Of what the release changes.
+  void read_velocity(Numbers velocity, Readings& readings) const;
 
   Newton::Result solve_node(march::Journal& journal);
   [[noreturn]] void fail(const Newton::Result& result) const;

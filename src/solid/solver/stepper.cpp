@@ -24,15 +24,16 @@ double blend(const Weights& weights, const Readings& early, const Readings& late
          weights[3] * late.rates[k];
 }
 
-class Stepper : public march::Stepper {
+class Stepper : public march::Stepper, public march::detail::Retunable {
  public:
   Stepper(const Assembly& assembly, march::Setup setup)
-      : assembly_(assembly),
+      : Retunable(setup),
+        assembly_(assembly),
         probes_(assembly.body->probes),
         step_(assembly.description.step),
         setup_(std::move(setup)),
         motion_(assembly, setup_),
-        tangents_(motion_),
+        tangents_(motion_, tuning),
         adjoint_(motion_) {}
 
   march::StepReport start(Numbers parameters, Sweep sweep, march::Journal& journal) override {
@@ -46,6 +47,13 @@ class Stepper : public march::Stepper {
     }
 
     march::StepReport report = tell(motion_.start(parameters, journal), journal);
+    if (!tuning.ports.empty() && motion_.is_dynamic() &&
+        (motion_.release_time() != setup_.start ||
+         motion_.is_free(assembly_.body->common.release_time))) {
+      throw InputError(
+          "a driven solid's steps must meet those of the coupling; fix its release_time at the "
+          "start time");
+    }
     opening_.clear();
     if (sweep == Sweep::tangent) tangents_.start();
     if (is_recording()) begin_adjoint();
@@ -99,16 +107,19 @@ class Stepper : public march::Stepper {
   }
 
   void output_tangents(Sums tangents) override {
-    const std::size_t free = setup_.free.size();
+    const std::size_t free = tuning.count();
     for (std::size_t j = 0; j < free; ++j) {
-      const bool is_release = setup_.free[j] == assembly_.body->common.release_time;
+      const auto e = static_cast<std::size_t>(std::ranges::find(tuning.directions, j) -
+                                              tuning.directions.begin());
+      const bool is_own = e < tuning.first_port();
+      const bool is_release = is_own && setup_.free[e] == assembly_.body->common.release_time;
       for (std::size_t k = 0; k < probes_.size(); ++k) {
         tangents[k * free + j] =
             blend(weights(share(), k), early_tangents_[j], tangents_.readings(j), k) -
             (is_release ? slope(k) : 0);
       }
       for (std::size_t k = 0; k < constants_.size(); ++k) {
-        tangents[(probes_.size() + k) * free + j] = constants_[k].gradient[j];
+        tangents[(probes_.size() + k) * free + j] = is_own ? constants_[k].gradient[e] : 0;
       }
     }
   }
@@ -122,15 +133,15 @@ class Stepper : public march::Stepper {
 
   void save(march::Record& snapshot) override {
     motion_.save(snapshot);
-    snapshot.push(early_.values);
-    snapshot.push(early_.rates);
+    if (sweep_ == Sweep::tangent) tangents_.save(snapshot);
+    early_.save(snapshot);
     snapshot.push(time_);
   }
 
   void restore(march::Record& snapshot) override {
     time_ = snapshot.pop();
-    snapshot.pop(early_.rates);
-    snapshot.pop(early_.values);
+    early_.restore(snapshot);
+    if (sweep_ == Sweep::tangent) tangents_.restore(snapshot);
     motion_.restore(snapshot);
   }
 
@@ -151,12 +162,38 @@ class Stepper : public march::Stepper {
   }
 
   void reverse_start(Sums gradient) override {
-    reverse_step(opening_);
-    const Numbers all = adjoint_.reverse_start(opening_, late_weights_);
+    march::Record opening = opening_;
+    reverse_step(opening);
+    const Numbers all = adjoint_.reverse_start(opening, late_weights_);
     for (std::size_t j = 0; j < gradient.size(); ++j) {
       const bool is_release = setup_.free[j] == assembly_.body->common.release_time;
       gradient[j] = gradient_[j] + all[setup_.free[j]] + (is_release ? by_release_ : 0);
     }
+  }
+
+  void retune(march::Journal& /*journal*/, march::Record* /*record*/) override {
+    motion_.read_ports(tuning);
+  }
+
+  void reverse_retune(march::Record& /*record*/, Sums by_ports) override {
+    for (std::size_t k = 0; k < by_ports.size(); ++k)
+      by_ports[k] = adjoint_.collect(setup_.free[tuning.first_port() + k]);
+    motion_.read_ports(tuning);
+  }
+
+  void save_adjoint(march::Record& snapshot) override {
+    adjoint_.save(snapshot);
+    early_weights_.save(snapshot);
+    late_weights_.save(snapshot);
+    snapshot.push(gradient_);
+  }
+
+  void restore_adjoint(march::Record& snapshot) override {
+    snapshot.pop(gradient_);
+    late_weights_.restore(snapshot);
+    early_weights_.restore(snapshot);
+    adjoint_.restore(snapshot);
+    motion_.read_ports(tuning);
   }
 
   std::string method() const override {
@@ -187,7 +224,7 @@ class Stepper : public march::Stepper {
     return {r * r * (1 + 2 * s), h * s * r * r, s * s * (1 + 2 * r), -h * s * s * r};
   }
   Weights weights(double s, std::size_t probe, bool slopes = false) const {
-    return weights(s, motion_.is_dynamic() && !probes_[probe].reads_reaction, slopes);
+    return weights(s, motion_.is_dynamic() && probes_[probe].has_rate(), slopes);
   }
 
   double slope(std::size_t k) const {
@@ -206,7 +243,7 @@ class Stepper : public march::Stepper {
     early_ = motion_.readings();
     early_displacement_.assign(motion_.displacement().begin(), motion_.displacement().end());
     early_velocity_.assign(motion_.velocity().begin(), motion_.velocity().end());
-    early_tangents_.resize(sweep_ == Sweep::tangent ? setup_.free.size() : 0);
+    early_tangents_.resize(sweep_ == Sweep::tangent ? tuning.count() : 0);
     for (std::size_t j = 0; j < early_tangents_.size(); ++j)
       early_tangents_[j] = tangents_.readings(j);
   }
@@ -214,7 +251,7 @@ class Stepper : public march::Stepper {
   march::StepReport advance(march::Journal& journal, march::Record* record) {
     keep_early();
     const march::StepReport report = tell(motion_.advance(journal), journal);
-    if (sweep_ == Sweep::tangent) tangents_.advance();
+    if (sweep_ == Sweep::tangent && !tuning.is_trial) tangents_.advance();
     if (record != nullptr) adjoint_.record(*record);
     return report;
   }

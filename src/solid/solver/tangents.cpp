@@ -12,8 +12,9 @@ void fail_derivative(double time) {
 }
 
 void Tangents::choose(const Direction& direction) {
-  clear(change_);
-  change_[direction.parameter] = 1;
+  const std::vector<std::size_t>& free = motion_.setup_.free;
+  for (std::size_t e = 0; e < free.size(); ++e)
+    change_[free[e]] = tuning_.change(direction.number, e);
 }
 
 double Tangents::change_of(std::optional<std::size_t> parameter) const {
@@ -29,11 +30,14 @@ void Tangents::start() {
   }
   directions_.clear();
   std::unique_ptr<Mass> mass;
-  for (const std::size_t parameter : motion_.setup_.free) {
-    Direction& direction = directions_.emplace_back(Direction{
-        parameter, nullptr, History(equation_.size(), !motion_.history_.force.next.empty()),
-        Readings(body.probes.size())});
+  for (std::size_t j = 0; j < tuning_.count(); ++j) {
+    Direction& direction = directions_.emplace_back(
+        Direction{j, nullptr, History(equation_.size(), !motion_.history_.force.next.empty()),
+                  Readings(body.probes.size())});
     choose(direction);
+    direction.sets_stiffness = std::ranges::any_of(motion_.setup_.free, [&](std::size_t parameter) {
+      return change_[parameter] != 0 && body.properties->sets_stiffness(parameter);
+    });
     body.properties->change(motion_.parameters_, change_, values_);
     if (!mass) mass = body.mass();
     mass->set(equation_.density_part(values_), change_);
@@ -51,7 +55,7 @@ void Tangents::start() {
 void Tangents::write_force_change(const Direction& direction) {
   const Properties& properties = *motion_.body_.properties;
   clear(force_);
-  if (!properties.sets_stiffness(direction.parameter)) return;
+  if (!direction.sets_stiffness) return;
   properties.change(motion_.parameters_, change_, values_);
   equation_.elasticity->force_change(equation_.material_part(values_), force_);
 }
@@ -129,9 +133,7 @@ void Tangents::release() {
     rate.begin(displacement, velocity_, history.displacement);
     rate.begin(velocity_, rest_, history.velocity);
     rate.begin(force_, work_, history.force);
-    Readings moving(direction.readings.rates.size());
-    motion_.read({}, velocity_, {}, moving);
-    direction.readings.rates = moving.rates;
+    motion_.read_velocity(velocity_, direction.readings);
   }
 }
 
@@ -139,6 +141,20 @@ void Tangents::advance() {
   for (Direction& direction : directions_) {
     choose(direction);
     solve_node(direction);
+  }
+}
+
+void Tangents::save(march::Record& snapshot) const {
+  for (const Direction& direction : directions_) {
+    direction.history.save(snapshot);
+    direction.readings.save(snapshot);
+  }
+}
+
+void Tangents::restore(march::Record& snapshot) {
+  for (std::size_t j = directions_.size(); j-- > 0;) {
+    directions_[j].readings.restore(snapshot);
+    directions_[j].history.restore(snapshot);
   }
 }
 

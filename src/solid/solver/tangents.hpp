@@ -8,19 +8,23 @@ namespace saltus::solid {
 /// Call each method just after its namesake in Motion.
 class Tangents {
  public:
-  explicit Tangents(Motion& motion) : motion_(motion), equation_(motion.equation_) {}
+  Tangents(Motion& motion, const march::detail::Tuning& tuning)
+      : motion_(motion), equation_(motion.equation_), tuning_(tuning) {}
 
   void start();
   void release();
   void advance();
-  const Readings& readings(std::size_t parameter) const { return directions_[parameter].readings; }
+  const Readings& readings(std::size_t direction) const { return directions_[direction].readings; }
+  void save(march::Record& snapshot) const;
+  void restore(march::Record& snapshot);
 
  private:
   struct Direction {
-    std::size_t parameter = 0;
+    std::size_t number = 0;
     std::unique_ptr<Mass> mass;  ///< Its change, or null.
     History history;
     Readings readings;
+    bool sets_stiffness = false;
   };
 
   void choose(const Direction& direction);
@@ -31,6 +35,7 @@ class Tangents {
 
   Motion& motion_;
   Equation& equation_;
+  const march::detail::Tuning& tuning_;
   std::vector<Direction> directions_;
   std::vector<double> change_;  ///< Of the parameters.
   Array values_, displacement_, velocity_, acceleration_, force_, rest_, work_;

@@ -41,10 +41,13 @@ class StepClock {
       throw InputError("a step of " + text(step_) + " is lost in the rounding of times near " +
                        text(latest) + "; use a longer step, or count time from the start");
     }
-    for (const Input& table : tables_) {
+    for (std::size_t i = 0; i < tables_.size(); ++i) {
+      const Input& table = tables_[i];
       if (table.time.empty() || table.time.size() != table.value.size()) {
         throw InputError("input '" + table.name + "' needs at least one row, and a value per time");
       }
+      inputs_[i] = table.value[0];
+      if (table.time.back() > start_ || table.time.size() > 1) varying_.push_back(i);
     }
   }
 
@@ -58,7 +61,7 @@ class StepClock {
   void move_to(double time) {
     time_ = time;
     next_bend_ = std::numeric_limits<double>::infinity();
-    for (std::size_t i = 0; i < tables_.size(); ++i) read_input(i);
+    for (const std::size_t i : varying_) read_input(i);
   }
 
   /// Whether `limit` differs from now by rounding only.
@@ -105,6 +108,7 @@ class StepClock {
   double time_ = 0;
   double next_bend_ = 0;  // The next row of any input.
   std::vector<Input> tables_;
+  std::vector<std::size_t> varying_;
   std::vector<std::size_t> next_row_;
   std::vector<double> inputs_;
   std::vector<double> slopes_;

@@ -26,11 +26,11 @@ struct Moment {
   double dt = 0;             ///< The length of this step; 0 in `start` and `outputs`.
   std::span<const T> state;  ///< Empty in `start`.
   std::span<const T> parameters;
-  std::span<const double> inputs;
-  std::span<const double> input_slopes;
+  std::span<const T> inputs;
+  std::span<const T> input_slopes;
 
   /// Input i at `time + elapsed`, for the stages of a step. No input jumps or bends inside a step.
-  double input_after(std::size_t i, double elapsed) const {
+  T input_after(std::size_t i, double elapsed) const {
     return inputs[i] + input_slopes[i] * elapsed;
   }
 };

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-namespace saltus::plasma {
+namespace saltus {
 
 /// Runs `script` with one argument, and returns what it writes to file descriptor 3. What it
 /// prints goes to standard error. Throws InputError, with no place, if it cannot run or fails.
@@ -15,4 +15,4 @@ std::string run_python(const std::string& script, const std::string& argument);
 /// is started only if the usual folders lack the file.
 std::optional<std::filesystem::path> find_installed(const std::filesystem::path& file);
 
-}  // namespace saltus::plasma
+}  // namespace saltus

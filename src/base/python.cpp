@@ -1,4 +1,4 @@
-#include "plasma/config/python.hpp"
+#include "base/python.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -17,7 +17,7 @@
 
 extern char** environ;  // NOLINT(readability-redundant-declaration): not on every system
 
-namespace saltus::plasma {
+namespace saltus {
 namespace {
 
 namespace fs = std::filesystem;
@@ -178,4 +178,4 @@ std::optional<fs::path> find_installed(const fs::path& file) {
   }
 }
 
-}  // namespace saltus::plasma
+}  // namespace saltus

@@ -1,3 +1,5 @@
+#include "couple/model.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -76,7 +78,19 @@ class Model final : public march::Model, public march::TangentCost {
 std::shared_ptr<const march::Model> load(std::vector<Part> parts,
                                          const std::vector<Connection>& connections,
                                          const Options& options) {
+  return load_under({}, std::move(parts), connections, options);
+}
+
+std::shared_ptr<const march::Model> load_under(const march::Signature& heading,
+                                               std::vector<Part> parts,
+                                               const std::vector<Connection>& connections,
+                                               const Options& options) {
   Plan plan{wire(std::move(parts), connections), options};
+  march::Signature& whole = plan.wiring.signature;
+  if (!heading.name.empty()) whole.name = heading.name;
+  if (!heading.description.empty()) whole.description = heading.description;
+  whole.start = heading.start;
+  whole.stop = heading.stop;
   validate(options, plan.wiring.signature.timeless);
   plan.start = schedule_start(plan.wiring);
   plan.steps = schedule_steps(plan.wiring, options);

@@ -103,6 +103,7 @@ class Wirer {
     const auto& parameters = target.signature().parameters;
     for (const std::size_t port : to.places) {
       claim(to.part, port, connection.to);
+      link.holds |= target.couplable->is_discrete(port);
       link.start.push_back(connection.start.value_or(
           port < parameters.size() ? parameters[port].value.value_or(0) : 0));
     }

@@ -36,6 +36,10 @@ struct Variable {
   bool is_number() const { return type <= Type::boolean; }
   /// Such as "x[2,1]", with the last index running fastest.
   std::string element_name(std::size_t k) const;
+  /// The same as a parameter of the model.
+  std::string parameter_name(std::size_t k) const {
+    return element_name(k) + (causality > Causality::input ? ".start" : "");
+  }
 };
 
 struct Capabilities {

@@ -12,9 +12,8 @@ namespace {
 
 void add_parameter(std::size_t index, Layout& layout) {
   const Variable& variable = layout.variable(index);
-  const bool is_start = variable.causality > Causality::input;
   for (std::size_t k = 0; k < variable.size; ++k) {
-    march::Parameter parameter{variable.element_name(k) + (is_start ? ".start" : ""),
+    march::Parameter parameter{variable.parameter_name(k),
                                variable.start.empty() ? 0 : variable.start[k],
                                variable.unit,
                                variable.description,
@@ -84,6 +83,7 @@ Layout::Layout(std::shared_ptr<const Package> unit, Options chosen)
                                  is_exchange ? "model exchange" : "co-simulation"));
   }
   interface = *offered;
+  options.interface = is_exchange ? Interface::model_exchange : Interface::co_simulation;
   if (!options.step) options.step = own.step;
   if (!options.rtol) options.rtol = is_exchange ? 1e-8 : own.tolerance;
   if (!(options.step.value_or(1) > 0) ||

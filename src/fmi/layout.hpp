@@ -22,6 +22,7 @@ struct Layout {
   std::shared_ptr<const Package> package;
   Options options;
   bool is_exchange = false;
+  double split = 1;  ///< Divides the step.
   Capabilities interface;
   march::Signature signature;
   /// Per entry of the signature: its variable.

@@ -43,13 +43,17 @@ class Model final : public march::Model,
   }
 
   Habits habits() const override {
-    return {.step = layout_->options.step.value_or(0),
+    return {.step = layout_->options.step.value_or(0) / layout_->split,
             .whole_steps = !layout_->interface.variable_step,
             .rolls_back = layout_->interface.saves_state,
             .tangent_noise = accuracy() / difference_step(*layout_)};
   }
   std::string refusal(std::size_t port) const override {
     return port < layout_->parameters.size() ? parameter_refusal : "";
+  }
+  bool is_discrete(std::size_t port) const override {
+    return !layout_->variable(layout_->inputs[(port - layout_->parameters.size()) / 2])
+                .is_continuous;
   }
   bool feeds_through(Places ports, Places outputs) const override {
     return follows(*layout_, ports, outputs);
@@ -83,8 +87,9 @@ std::shared_ptr<const march::Model> smooth_model(const std::shared_ptr<const Lay
 
 }  // namespace
 
-Loaded load_package(std::shared_ptr<const Package> package, const Options& options) {
-  const auto layout = std::make_shared<const Layout>(std::move(package), options);
+Loaded load_package(std::shared_ptr<const Package> package, const Options& options, double split) {
+  const auto layout = std::make_shared<Layout>(std::move(package), options);
+  layout->split = split;
   Loaded loaded{.options = layout->options};
   std::string warning;
   loaded.model =

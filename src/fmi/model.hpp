@@ -12,6 +12,8 @@ struct Loaded {
   std::vector<std::string> warnings;
 };
 
-Loaded load_package(std::shared_ptr<const Package> package, const Options& options);
+/// With `split`, steps of co-simulation are that many times shorter.
+Loaded load_package(std::shared_ptr<const Package> package, const Options& options,
+                    double split = 1);
 
 }  // namespace saltus::fmi

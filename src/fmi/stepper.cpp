@@ -23,7 +23,7 @@ class Stepper final : public march::Stepper, public march::detail::Retunable {
       : Retunable(setup),
         layout_(layout),
         setup_(setup),
-        step_(layout.options.step.value_or(march::usual_step(setup))),
+        step_(layout.options.step.value_or(march::usual_step(setup)) / layout.split),
         clock_({.step = step_, .whole_steps = !layout.interface.variable_step}, setup),
         inputs_(layout.inputs.size()),
         slopes_(inputs_),

@@ -99,6 +99,12 @@ class ExperimentReader {
     inputs_ = own_or("inputs", &root_);
     if (inputs_ != nullptr) {
       experiment_.inputs = read_inputs(*inputs_, model_, files_, warnings_);
+    } else if (const Node* parts = root_.find("model")->find("parts");
+               parts && !model_.inputs.empty()) {
+      blame({root_.find("model")->find("connect"), parts})
+          .fail(fmt::format("the input {} is not connected; add it to 'connect', give its part a "
+                            "line such as inputs = {{ NAME = 0.0 }}, or add a table [inputs]",
+                            quote(model_.inputs[0].name)));
     } else if (!model_.inputs.empty()) {
       blame({data_, root_.find("model")})
           .fail(fmt::format("the model's input {} has no values; add a table [inputs] with the "

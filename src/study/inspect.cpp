@@ -141,7 +141,9 @@ Inspection inspect_modelica(const ModelicaSource& source) {
   return result;
 }
 
-Inspection inspect_other(Node root, Files& files, const Supplied& supplied) {
+Inspection inspect_other(Node root, std::string_view kind, Files& files, const Supplied& supplied) {
+  // Without this, a unit's inputs would show as parameters.
+  if (kind == "fmu") root.children.push_back({.key = "inputs"});
   const LoadedModel loaded = load_model(root, files, 1, supplied);
   Inspection result{.signature = loaded.model->signature(), .notes = loaded.notes};
   for (const march::Parameter& declared : result.signature.parameters) {
@@ -150,7 +152,7 @@ Inspection inspect_other(Node root, Files& files, const Supplied& supplied) {
     result.parameters.back() = {declared, "Integer", true, false, "is not Real"};
   }
   result.notes.insert(result.notes.end(), loaded.warnings.begin(), loaded.warnings.end());
-  if (supplied.own) return result;
+  if (kind != "plasma" && kind != "solid") return result;
   result.notes.emplace_back(
       "states, loops and events are listed for Modelica models only; this model's unknowns are "
       "fields on a grid, which each step solves for together");
@@ -206,7 +208,7 @@ Inspection inspect(const std::filesystem::path& file, const std::vector<std::str
       return result.signature.name;
     });
   } else {
-    result = inspect_other(root, files, supplied);
+    result = inspect_other(root, kind, files, supplied);
   }
   result.kind = kind;
   result.signature.parameters.clear();

@@ -6,6 +6,8 @@
 #include <array>
 
 #include "base/words.hpp"
+#include "study/case.hpp"
+#include "study/fmu_kind.hpp"
 #include "study/scenario.hpp"
 
 namespace saltus::study {
@@ -14,14 +16,10 @@ namespace {
 struct Kind {
   std::string_view name;
   std::string_view extension;
-  bool runs;  ///< False where the case format only reserves the name.
 };
 
-constexpr std::array<Kind, 5> kinds{{{"modelica", ".mo", true},
-                                     {"fmu", ".fmu", false},
-                                     {"coupled", ".ssp", false},
-                                     {"plasma", "", true},
-                                     {"solid", "", true}}};
+constexpr std::array<Kind, 5> kinds{
+    {{"modelica", ".mo"}, {"fmu", ".fmu"}, {"coupled", ".ssp"}, {"plasma", ""}, {"solid", ""}}};
 
 const Kind* kind_of(const std::filesystem::path& file) {
   const std::string extension = fold(file.extension().string());
@@ -39,6 +37,21 @@ bool holds_scenario(const Node& model) {
   if (file != nullptr) return is_scenario_file(file->as_text());
   return model.find("config") != nullptr ||
          std::ranges::any_of(model.children, is_scenario_section, &Node::key);
+}
+
+bool has_inputs(const Node& owner) {
+  return std::ranges::any_of(owner.children, [&](const Node& child) {
+    return child.key == "inputs" || child.key == "controls" ||
+           ((child.key == "data" || owner.kind == Node::Kind::list) && has_inputs(child));
+  });
+}
+
+LoadedModel with_objective(const Node& root, LoadedModel loaded) {
+  const std::vector<DerivedOutput> terms = read_objective(root);
+  for (const DerivedOutput& term : terms) loaded.final_terms.push_back(term.variable.name);
+  adapt_models([terms](auto model) { return with_derived_outputs(std::move(model), terms); },
+               loaded);
+  return loaded;
 }
 
 }  // namespace
@@ -102,14 +115,8 @@ std::string_view kind_of_model(const Node& root) {
   }
   if (kind == nullptr && model->find("mesh") != nullptr) return "solid";
   if (kind == nullptr && holds_scenario(*model)) return "plasma";
-  if (kind == nullptr) kind = kinds.data();
-  if (!kind->runs) {
-    blame({name, file})
-        .fail(fmt::format("this version of Saltus cannot run models of kind '{}'; it runs "
-                          "'modelica', 'plasma' and 'solid' models",
-                          kind->name));
-  }
-  return kind->name;
+  if (kind == nullptr && model->find("parts") != nullptr) return "coupled";
+  return (kind != nullptr ? kind : kinds.data())->name;
 }
 
 LoadedModel load_model(Node& root, Files& files, std::size_t threads, const Supplied& supplied) {
@@ -122,6 +129,9 @@ LoadedModel load_model(Node& root, Files& files, std::size_t threads, const Supp
       model.fail("modules belong to Saltus's own plasma model, and this is another; remove them");
     }
   }
+  if (kind == "fmu")
+    return with_objective(root, load_fmu(root, files, {.holds_inputs = !has_inputs(root)}));
+  if (kind == "coupled") return with_objective(root, load_coupled(root, files, threads, supplied));
   if (kind == "solid") return load_solid(root, files, threads);
   return kind == "plasma" ? load_plasma(root, files, supplied) : load_modelica(root, files);
 }

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -38,6 +39,7 @@ using Refiner = std::function<Refinement(const std::vector<double>&)>;
 using Viewer = std::function<report::SolidView(const report::Result&)>;
 
 struct LoadedModel;
+struct ModelicaSource;
 /// Runs the case's experiments on a model, and gives the traces as far as they get.
 using PilotRun = std::function<std::vector<march::Trace>(std::shared_ptr<const march::Model>)>;
 /// Gives the model with its switches smoothed by a width, its `refine`, and warnings that say so.
@@ -59,8 +61,9 @@ struct LoadedModel {
   std::size_t threads = 1;                      ///< That each run takes.
   std::optional<std::size_t> adjoint_memory;    ///< In place of the usual default.
   Markers markers;
-  Viewer view;       ///< Empty if the model has no body to show.
-  Smoothing smooth;  ///< Empty if the model has no equations to smooth.
+  Viewer view;                                   ///< Empty if the model has no body to show.
+  Smoothing smooth;                              ///< Empty if the model has no equations to smooth.
+  std::shared_ptr<const ModelicaSource> source;  ///< Null for the other kinds.
 };
 
 /// The files that a case names.
@@ -86,6 +89,7 @@ struct Supplied {
   bool keeps_values = false;  ///< As in apply_override().
   /// Takes the case's keys, and gives a model of the program's own.
   std::function<LoadedModel(const Node&)> own;
+  std::map<std::string, std::function<LoadedModel(const Node&)>> parts;  ///< Likewise, by name.
   plasma::Options plasma;  ///< Its modules and their parameters.
   /// Likewise for a scenario that asks for TORAX's own step.
   std::function<LoadedModel(const Node&, const Scenario&)> torax;
@@ -95,7 +99,7 @@ struct Supplied {
 /// Each run may take up to `threads`. Removes the parameters whose values become part of the model.
 LoadedModel load_model(Node& root, Files& files, std::size_t threads, const Supplied& supplied);
 
-/// Such as "modelica". Throws InputError for a kind that cannot be run.
+/// Such as "modelica". Throws InputError.
 std::string_view kind_of_model(const Node& root);
 
 /// The key of [model] that takes a file with this name, which is then a case by itself.
@@ -111,6 +115,7 @@ void choose_steps(const Node*& step, const Node*& adaptive);
 LoadedModel load_modelica(Node& root, Files& files);
 LoadedModel load_plasma(const Node& root, Files& files, const Supplied& supplied);
 LoadedModel load_solid(const Node& root, Files& files, std::size_t threads);
+LoadedModel load_coupled(Node& root, Files& files, std::size_t threads, const Supplied& supplied);
 
 /// The terms of [objective], for a model that leaves them to with_derived_outputs.
 std::vector<DerivedOutput> read_objective(const Node& root);

@@ -147,6 +147,7 @@ LoadedModel load_modelica(Node& root, Files& files) {
         return model.name;
       }));
   loaded.files = dealings.files;
+  loaded.source = source;
   loaded.smooth = [source](double width, const PilotRun& run) {
     return load_smoothed(*source, width, run);
   };

@@ -61,8 +61,12 @@ void lift(Node entry, Node& table, std::unordered_map<std::string, std::size_t>&
 
 void join_names_in(Node& owner) {
   for (Node& table : owner.children) {
-    const bool by_output = owner.path.starts_with("data") &&
-                           (table.key == "columns" || table.key == "sigma" || table.key == "scale");
+    if (table.key == "inputs") join_names_in(table);
+    const bool by_output =
+        owner.key == "inputs"
+            ? table.key == "columns"
+            : owner.path.starts_with("data") &&
+                  (table.key == "columns" || table.key == "sigma" || table.key == "scale");
     if ((table.key != "parameters" && !by_output) || !table.is_table()) continue;
     std::unordered_map<std::string, std::size_t> places;
     for (Node& entry : std::exchange(table.children, {})) lift(std::move(entry), table, places);

@@ -47,13 +47,13 @@ class Starter {
         fmt::format("# A starter case for {}. Paths start from this file's folder.\nformat = 1\n",
                     report::printable(model_.signature.name));
     out += "\n[model]\n" + entries("model");
-    if (model_.structure) out += "\n[time]\n" + entries("time") + times();
+    if (has_times()) out += "\n[time]\n" + entries("time") + times();
     out += "\n[parameters]\n" + entries("parameters") + parameters();
     if (!inputs.empty())
       out += fmt::format("\n[inputs]\nfile = {}\nhold = \"linear\"\n", toml_string(inputs));
     for (const Node& table : root_.children) {
-      const bool is_done = table.key == "model" || table.key == "parameters" ||
-                           (table.key == "time" && model_.structure);
+      const bool is_done =
+          table.key == "model" || table.key == "parameters" || (table.key == "time" && has_times());
       if (is_done || !table.is_table()) continue;
       out += fmt::format("\n[{}]\n{}", toml_key(table.key), entries(table.key));
     }
@@ -73,6 +73,7 @@ class Starter {
   }
 
  private:
+  bool has_times() const { return model_.kind != "plasma" && model_.kind != "solid"; }
   const Node* find(const std::string& table, const std::string& key) const {
     const Node* owner = root_.find(table);
     return owner != nullptr ? owner->find(key) : nullptr;

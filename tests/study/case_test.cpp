@@ -132,12 +132,11 @@ TEST_F(CaseTest, NamesTheLineOfEachMistake) {
   }
 }
 
-TEST_F(CaseTest, RefusesWhatIsNotBuilt) {
+TEST_F(CaseTest, KnowsEachKindByItsKeysOrItsFile) {
   write("parts.toml", "[model]\nkind = 'coupled'\n");
-  EXPECT_TRUE(
-      refuses([&] { load_case(folder_ / "parts.toml"); }, {":2:", "cannot run", "coupled"}));
+  EXPECT_TRUE(refuses([&] { load_case(folder_ / "parts.toml"); }, {":1:", "parts"}));
   write("a.fmu", "PK");
-  EXPECT_TRUE(refuses([&] { load_case(folder_ / "a.fmu"); }, {"a.fmu", "cannot run"}));
+  EXPECT_TRUE(refuses([&] { load_case(folder_ / "a.fmu"); }, {"a.fmu", "archive"}));
 }
 
 TEST_F(CaseTest, TakesABareModel) {

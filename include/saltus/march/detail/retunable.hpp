@@ -89,6 +89,8 @@ class Couplable {
   virtual Habits habits() const = 0;
   /// Why this cannot be a port, with a remedy. Empty if it can.
   virtual std::string refusal(std::size_t /*port*/) const { return {}; }
+  /// Whether it has no values between those that it is given, and so is held.
+  virtual bool is_discrete(std::size_t /*port*/) const { return false; }
   /// Whether any of the outputs is known to follow any of the ports with no state between them.
   virtual bool feeds_through(std::span<const std::size_t> /*ports*/,
                              std::span<const std::size_t> /*outputs*/) const {

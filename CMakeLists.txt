@@ -25,7 +25,7 @@ saltus_precompile_headers()
 
 # A module may use only those before it.
 foreach(module base ad linalg expr field march ode fit surrogate modelica plasma solid fmi couple
-    report study cli)
+    unit report study cli)
   add_subdirectory(src/${module})
 endforeach()
 

@@ -88,3 +88,9 @@ function(saltus_use_highway target)
   find_path(SALTUS_HIGHWAY_INCLUDE hwy/highway.h REQUIRED)
   target_include_directories(${target} SYSTEM PRIVATE "${SALTUS_HIGHWAY_INCLUDE}")
 endfunction()
+
+# For a target that another program loads. src/stderr.cpp says why.
+function(saltus_loadable target)
+  target_sources(${target} PRIVATE "${PROJECT_SOURCE_DIR}/src/stderr.cpp")
+  target_link_options(${target} PRIVATE LINKER:--wrap=stderr)
+endfunction()

@@ -9,7 +9,8 @@ saltus_compile_options(_native)
 target_compile_definitions(_native PRIVATE SALTUS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_native PRIVATE saltus_program)
 # Other packages in the process may bring other versions of the same libraries.
-target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL LINKER:--wrap=stderr)
+target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
+saltus_loadable(_native)
 
 # The build folder holds a package that can be imported as it is.
 set(package "${CMAKE_CURRENT_BINARY_DIR}/saltus")
@@ -29,7 +30,7 @@ if(SKBUILD)
   add_dependencies(_native saltus_ipopt)
   # The repair finds libraries outside the system's folders by these paths, and then drops them.
   set_target_properties(_native saltus_ipopt PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-  install(TARGETS _native saltus_ipopt LIBRARY DESTINATION saltus COMPONENT python)
+  install(TARGETS _native saltus_ipopt saltus_runtime LIBRARY DESTINATION saltus COMPONENT python)
 endif()
 
 if(NOT SALTUS_TESTS)

@@ -7,6 +7,7 @@
 #include "plasma/config/read.hpp"
 #include "report/write.hpp"
 #include "study/commands.hpp"
+#include "study/export.hpp"
 #include "study/inspect.hpp"
 #include "study/sweep/sweep.hpp"
 
@@ -81,6 +82,11 @@ std::string inspect(const std::string& file, const Texts& overrides,
   return report::to_json(study::inspect(file, overrides, {}, supplied));
 }
 
+void export_fmu(const std::string& file, const Texts& overrides, const study::Supplied& supplied,
+                const std::string& target) {
+  study::export_fmu(file, overrides, target, supplied);
+}
+
 int run_program(const std::vector<nb::bytes>& words, const study::Supplied& supplied) {
   std::vector<const char*> starts;
   starts.reserve(words.size());
@@ -127,6 +133,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   module.def("supply_torax", supply_torax);
   module.def("load", load, without_gil);
   module.def("inspect", inspect, without_gil);
+  module.def("export_fmu", export_fmu, without_gil);
   module.def("perform", perform);
   module.def("sweep", sweep);
   module.def("run_program", run_program);

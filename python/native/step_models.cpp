@@ -161,8 +161,8 @@ Row row_of(nb::handle array) {
   return row;
 }
 
-// `model` is a saltus._models.Traced.
-void supply_step_model(study::Supplied& supplied, nb::handle model) {
+// `model` is a saltus._models.Traced. Without a `part`, it is the whole.
+void supply_step_model(study::Supplied& supplied, nb::handle model, const std::string& part) {
   using Names = std::vector<std::string>;
   march::Signature signature{.name = nb::cast<std::string>(model.attr("name"))};
   for (const auto& [name, value] :
@@ -190,7 +190,7 @@ void supply_step_model(study::Supplied& supplied, nb::handle model) {
           [written](const march::Setup& setup) {
             return std::make_unique<KernelMaps>(*written, setup);
           }};
-  supplied.own = [signature, options](const Node& root) {
+  (part.empty() ? supplied.own : supplied.parts[part]) = [signature, options](const Node& root) {
     root.find("model")->allow({"smoothing"});
     return study::load_mapped(root, signature, options, study::read_objective(root));
   };

@@ -112,6 +112,12 @@ class Case:
                 json.loads(_native.inspect(self._file, self._changes.overrides, self._supplied))
             )
 
+    def export_fmu(self, file: str | os.PathLike[str], **tables: Unpack[Tables]) -> None:
+        """Write a Modelica model as an FMU, with the case's parameters and times."""
+        changes = self._changes.plus(tables)
+        with changes.rewording():
+            _native.export_fmu(self._file, changes.overrides, self._supplied, os.fspath(file))
+
     def objective(self, **tables: Unpack[Tables]) -> Objective:
         """Return the objective and its gradient as a fast function of the free parameters."""
         return Objective(self.replace(**tables)._function([], []))
@@ -153,27 +159,59 @@ class Case:
             return _native.make_function(loaded, outputs, times)
 
 
+def is_modelica_text(source: str) -> bool:
+    return re.search(r"\n|\bend\b.*;", source) is not None
+
+
+def supply_table(own: _native.Supplied, model: Mapping[str, Any]) -> list[Scratch]:
+    """Hand over a table [model], and return the files that stand for parts given as text."""
+    files, parts = [], {}
+    if not isinstance(model.get("parts", {}), Mapping):
+        raise InputError("'parts' must be a dict from names to models; write it so")
+    for name, part in model.get("parts", {}).items():
+        table = dict(part) if isinstance(part, Mapping) else {"model": part}
+        source = table.pop("model", None)
+        if isinstance(source, StepModel):
+            _native.supply_step_model(own, source._trace(), name)
+        elif isinstance(source, str) and is_modelica_text(source):
+            files.append(Scratch("model.mo", source))
+            table["file"] = str(files[-1].path)
+        elif isinstance(source, (str, os.PathLike)):
+            is_scenario = Path(source).suffix.lower() in (".py", ".json")
+            table["config" if is_scenario else "file"] = os.path.abspath(source)
+        elif source is not None:
+            raise InputError(
+                f"the part {name!r} is a {type(source).__name__}; give a path, Modelica text, a "
+                "dict or a StepModel"
+            )
+        parts[name] = table
+    whole = {"kind": "coupled", **model, "parts": parts} if parts else {"kind": "plasma", **model}
+    _native.set_model(own, json.dumps(to_plain(whole, [])))
+    return files
+
+
 def load(source: Source, *, modules: "Modules | None" = None, **tables: Unpack[Tables]) -> Case:
     """Load a case, and change the keys that `tables` give.
 
     `source` is whatever the command line takes, a Modelica model's text, a TORAX configuration as
-    a dict, or a `StepModel`. `modules` replace or add to a plasma's physics.
+    a dict, a dict with the `parts` of a coupled model, or a `StepModel`. `modules` replace or add to
+    a plasma's physics.
     """
     own, changes = supplied(), Changes()
     own.keeps_values = True
     if isinstance(source, StepModel):
         file = "case"
         _native.set_model(own, "{}")
-        _native.supply_step_model(own, source._trace())
+        _native.supply_step_model(own, source._trace(), "")
     elif isinstance(source, Mapping):
         file = "case"
-        _native.set_model(own, json.dumps({"kind": "plasma"} | to_plain(source, [])))
+        changes = Changes(files=tuple(supply_table(own, source)))
     elif not isinstance(source, (str, os.PathLike)):
         raise InputError(
             f"a {type(source).__name__} cannot be loaded; give a path, Modelica text, a dict or a "
             "StepModel"
         )
-    elif isinstance(source, str) and re.search(r"\n|\bend\b.*;", source):
+    elif isinstance(source, str) and is_modelica_text(source):
         changes = Changes(files=(Scratch("model.mo", source),))
         file = str(changes.files[0].path)
     else:

@@ -12,6 +12,7 @@ set_target_properties(saltus_cli PROPERTIES
   OUTPUT_NAME saltus RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 # Parsing runs once, and this file compiles several times faster so.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O1)
+add_dependencies(saltus_program saltus_runtime)
 install(TARGETS saltus_cli)
 
 if(NOT SALTUS_TESTS)

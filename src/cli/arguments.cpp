@@ -39,8 +39,9 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, const std::string& na
   CLI::App& command = *app.add_subcommand(name, purpose);
   command.group("Commands")->footer("Examples:\n" + examples)->allow_extras();
   command
-      .add_option("CASE", arguments.file,
-                  "A TOML case, a .mo model, a library's Package.Model, or a plasma scenario")
+      .add_option(
+          "CASE", arguments.file,
+          "A TOML case, a .mo, .fmu or .ssp file, a library's Package.Model, or a plasma scenario")
       ->type_name("")
       ->required();
   command.add_option("--out", arguments.out, "Folder for the results (default: saltus-out)")
@@ -85,6 +86,12 @@ void add_commands(CLI::App& app, Arguments& arguments) {
               "  saltus sweep case.toml --set sweep.samples=10000\n"
               "  saltus sweep ball.mo --set time.stop=3 --set 'sweep.parameters.e=[0.6,0.7,0.8]'\n"
               "  mpirun -n 8 saltus sweep case.toml");
+  CLI::App& exporter =
+      add_command(app, arguments, "export", "Write a Modelica model as an FMU",
+                  "  saltus export ball.mo --fmu ball.fmu\n"
+                  "  saltus export case.toml --fmu tuned.fmu --set parameters.k=2");
+  exporter.add_option("--fmu", arguments.fmu, "The file to write")->type_name("FILE");
+  exporter.get_option("--out")->description("Not used, since --fmu names the file");
   CLI::App& inspect = add_command(
       app, arguments, "inspect", "Show parameters, states, loops and events; write a starter case",
       "  saltus inspect ball.mo\n"
@@ -142,6 +149,8 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
     if (word != "--") fail_unexpected(command, word);
   }
   if (arguments.file.empty()) fail("the name of the case is empty; name a file");
+  if (arguments.command == "export" && arguments.fmu.empty())
+    fail("name the file to write, as in: saltus export " + arguments.file + " --fmu model.fmu");
   if (arguments.out.empty()) fail("--out is empty; name a folder");
   return arguments;
 }

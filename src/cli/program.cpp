@@ -11,6 +11,7 @@
 #include "cli/terminal.hpp"
 #include "report/write.hpp"
 #include "study/commands.hpp"
+#include "study/export.hpp"
 #include "study/inspect.hpp"
 #include "study/sweep/sweep.hpp"
 
@@ -79,10 +80,18 @@ int inspect(const Arguments& arguments, const study::Supplied& supplied) {
   return 0;
 }
 
+int export_fmu(const Arguments& arguments, const study::Supplied& supplied) {
+  const auto made = study::export_fmu(arguments.file, arguments.overrides, arguments.fmu, supplied);
+  print(arguments.json ? report::to_json(made.facts) : report::to_text(made.facts));
+  for (const std::string& note : made.notes) tell("note: " + note);
+  return 0;
+}
+
 int execute(const Arguments& arguments, Ranks* ranks, const study::Supplied& supplied) {
   const bool leads = ranks == nullptr || ranks->leads();
   const bool fits = arguments.command == "fit", sweeps = arguments.command == "sweep";
   if (arguments.command == "inspect") return inspect(arguments, supplied);
+  if (arguments.command == "export") return export_fmu(arguments, supplied);
   const study::Workload workload{
       .threads = ranks != nullptr && arguments.threads == 0 ? Ranks::threads() : arguments.threads,
       .fits = fits,

@@ -50,7 +50,7 @@ struct Header {
 class OdeStepper final : public march::Stepper,
                          public march::Instants,
                          public march::detail::Retunable,
-                         public Exposed {
+                         public Linearised {
  public:
   OdeStepper(const Program& program, SlidingPrograms sliding, march::Setup setup)
       : Retunable(setup),
@@ -289,8 +289,21 @@ class OdeStepper final : public march::Stepper,
     snapshot.pop({state_.x.values(), n_});
   }
 
-  const Equations& equations() const override { return functions_.equations; }
-  Point point() const override { return point_of(state_); }
+  void output_changes(Numbers of_states, Numbers of_inputs, Sums changes) override {
+    const double still = 0;
+    Array x(n_), q(functions_.slots);
+    std::ranges::copy(of_states, x.begin());
+    for (std::size_t i = 0; i < of_inputs.size(); ++i) q[slot_of_input(i)] = of_inputs[i];
+    functions_.tangent(Map::outputs, point_of(state_), {1, &still, x.data(), q.data()},
+                       outputs_.data(), changes.data());
+  }
+
+  void output_gradient(Numbers weights, Sums by_states, Sums by_inputs) override {
+    Costate sums{.q = Array(functions_.slots)};
+    functions_.adjoint(Map::outputs, point_of(state_), weights.data(), x_.data(), sums);
+    std::copy_n(x_.begin(), by_states.size(), by_states.begin());
+    for (std::size_t i = 0; i < by_inputs.size(); ++i) by_inputs[i] = sums.q[slot_of_input(i)];
+  }
 
  private:
   // All parts hold on to the one Functions, so it is made anew in its place. The methods are tied
@@ -347,6 +360,10 @@ class OdeStepper final : public march::Stepper,
 
   std::size_t slot_of_free(std::size_t j) const {
     return functions_.equations.parameter_slots[setup_.free[j]];
+  }
+
+  std::size_t slot_of_input(std::size_t i) const {
+    return slot_of_free(tuning.first_port() + 2 * i);
   }
 
   // An event that does not move leaves the lag alone, so that of the last one is cleared.

@@ -11,13 +11,16 @@ namespace saltus::ode {
 /// Gives the same program, but able to slide along these surfaces.
 using SlidingPrograms = std::function<std::shared_ptr<const Program>(std::span<const Surface>)>;
 
-/// A stepper's present point, for derivatives of the equations there.
-class Exposed {
+/// Partial derivatives of a stepper's outputs now, by the first states and the inputs that are
+/// ports.
+class Linearised {
  public:
-  virtual ~Exposed() = default;
-  /// They change when sliding begins or ends.
-  virtual const Equations& equations() const = 0;
-  virtual Point point() const = 0;
+  using Numbers = std::span<const double>;
+  using Sums = std::span<double>;
+
+  virtual ~Linearised() = default;
+  virtual void output_changes(Numbers of_states, Numbers of_inputs, Sums changes) = 0;
+  virtual void output_gradient(Numbers weights, Sums by_states, Sums by_inputs) = 0;
 };
 
 /// The program must outlive the stepper.

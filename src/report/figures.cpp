@@ -9,6 +9,7 @@
 #include <set>
 #include <utility>
 
+#include "report/coupling_figures.hpp"
 #include "report/format.hpp"
 #include "report/plot.hpp"
 #include "report/solid_trace.hpp"
@@ -230,6 +231,8 @@ std::string comparison_figures(const Findings& findings) {
 std::string output_figures(const Findings& findings) {
   if (findings.signature.timeless) return {};
   std::vector<std::size_t> outputs = findings.outputs;
+  std::erase_if(outputs,
+                [&](std::size_t i) { return is_of_coupling(findings.signature.outputs[i]); });
   std::ranges::stable_partition(outputs, [&](std::size_t i) { return varies(findings, i); });
 
   Gallery gallery(findings);

@@ -9,6 +9,7 @@
 #include <iterator>
 #include <utility>
 
+#include "report/coupling_figures.hpp"
 #include "report/figures.hpp"
 #include "report/format.hpp"
 #include "report/markup.hpp"
@@ -267,6 +268,7 @@ std::string sections(const Findings& findings) {
   }
   html += section("residuals", "Residuals", residuals(findings));
   if (result.fit) html += section("correlation", "Correlation", correlation(findings));
+  html += section("coupling", "Coupling", coupling_figures(findings));
   if (findings.plasma()) {
     html += section("discharge", "The discharge", discharge_figures(findings));
   } else {

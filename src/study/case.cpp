@@ -183,6 +183,11 @@ bool Case::has_objective() const {
   });
 }
 
+void check_tables(const Node& root) {
+  root.allow({"format", "model", "time", "parameters", "data", "inputs", "controls", "objective",
+              "constraints", "fit", "output", "gradient", "sweep"});
+}
+
 void adapt_models(const Adapter& adapt, LoadedModel& loaded) {
   loaded.model = adapt(loaded.model);
   if (!loaded.refine) return;
@@ -248,11 +253,7 @@ Case build_case(Node root, const std::filesystem::path& file,
   Case study;
   if (workload.sweeps || workload.ranks != nullptr)
     study.keys = plasma::to_json(without_files(root));
-  const auto check_keys = [&] {
-    root.allow({"format", "model", "time", "parameters", "data", "inputs", "controls", "objective",
-                "constraints", "fit", "output", "gradient", "sweep"});
-  };
-  if (root.find("model") == nullptr) check_keys();
+  if (root.find("model") == nullptr) check_tables(root);
   Files files(file.parent_path());
   LoadedModel loaded = load_model(root, files, threads_per_run(root, workload), supplied);
   for (const Node& entry : root.entries()) {
@@ -263,11 +264,11 @@ Case build_case(Node root, const std::filesystem::path& file,
           fmt::format("{} is a parameter; write parameters.{}=VALUE", quote(entry.key), entry.key));
     }
   }
-  check_keys();
+  check_tables(root);
 
   study.file = file;
-  study.is_supplied =
-      supplied.own || supplied.plasma.modules.transport || !supplied.plasma.modules.sources.empty();
+  study.is_supplied = supplied.own || !supplied.parts.empty() ||
+                      supplied.plasma.modules.transport || !supplied.plasma.modules.sources.empty();
   study.threads = thread_count(workload.threads);
   study.ranks = workload.ranks;
   study.problem.model = loaded.model;

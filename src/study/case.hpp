@@ -63,6 +63,9 @@ struct Workload {
 Node read_case(const std::filesystem::path& file, const std::vector<std::string>& overrides,
                const Supplied& supplied = {});
 
+/// Throws InputError for a table that no case has.
+void check_tables(const Node& root);
+
 /// Passes the model, and those of its refinements, through `adapt`.
 void adapt_models(const Adapter& adapt, LoadedModel& loaded);
 

@@ -35,6 +35,7 @@ struct Dealings {
   std::span<const ChangedParameter> changed;
   std::span<const std::filesystem::path> folders;  ///< As in Options.
   bool explains = false;                           ///< Asks for `restrictions`.
+  std::span<const std::filesystem::path> copies;   ///< Stand for the `files` of an earlier reading.
 
   /// Those of `changed` whose values are now part of the model, in all or some of their elements.
   std::unordered_set<std::string> built_in;

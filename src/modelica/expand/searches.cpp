@@ -14,6 +14,8 @@ TermId Expander::fold_entry(TermId entry) {
 }
 
 std::filesystem::path Expander::find_file(const std::string& name) {
+  if (const std::size_t next = dealings_.files.size(); next < dealings_.copies.size())
+    return dealings_.files.emplace_back(dealings_.copies[next]);
   std::vector<std::filesystem::path> folders = {dealings_.folders.begin(), dealings_.folders.end()};
   if (folders.empty()) folders.emplace_back();
   for (const std::filesystem::path& folder : folders) {

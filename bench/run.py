@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from couple.suite import couple
 from modelica.suite import modelica
 from package.suite import package
 from solid.suite import solid
@@ -33,6 +34,7 @@ def main() -> None:
         "solid": lambda build: solid(build, arguments.parts),
         "modelica": lambda build: modelica(build, arguments.parts),
         "python": lambda build: package(build, arguments.parts, cores),
+        "couple": lambda build: couple(build, arguments.parts),
     }
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("name", nargs="?", choices=benchmarks)

@@ -96,7 +96,7 @@ double gradient_error(double tolerance) {
 void measure_tube() {
   const Rounds aitken = count_rounds({.acceleration = couple::Acceleration::aitken,
                                       .max_iterations = 1000,
-                                      .relaxation_min = getenv("RM") ? atof(getenv("RM")) : 1e-4});
+                                      .relaxation_min = 1e-4});
   const Rounds plain = count_rounds({.reuse = 0}), usual = count_rounds({});
   print("tube_unconverged_steps", aitken.unconverged + plain.unconverged + usual.unconverged);
   print("tube_aitken_iterations", aitken.median);
@@ -134,7 +134,7 @@ std::shared_ptr<const march::Model> mirror(std::size_t size, double gain) {
 }
 
 // Two meshes of a line that do not match, and an added mass of 2 to 8.
-march::Problem exchange_problem(std::size_t size) {
+march::Problem exchange_problem(std::size_t size, couple::Acceleration acceleration) {
   const std::size_t others = size * 7 / 10;
   couple::Transfer motion{.carries = couple::Transfer::Carries::motion};
   for (std::size_t i = 0; i < size; ++i) {
@@ -151,23 +151,34 @@ march::Problem exchange_problem(std::size_t size) {
   return {.model = couple::load({{"a", mirror(size, 1)}, {"b", mirror(others, -2)}},
                                 {{.from = "a.y", .to = "b.u", .transfer = motion},
                                  {.from = "b.y", .to = "a.u", .transfer = back}},
-                                {.step = 0.01, .tolerance = 1e-6}),
+                                {.step = 0.01, .acceleration = acceleration, .tolerance = 1e-6}),
           .experiments = {{.stop = 0.5}}};
 }
 
-void measure_exchange() {
-  constexpr std::size_t few = 10'000, many = 100'000;
-  march::Evaluator small(exchange_problem(few)), large(exchange_problem(many));
+void measure_exchange(const std::string& name, couple::Acceleration acceleration) {
+  march::Evaluator small(exchange_problem(10'000, acceleration)),
+      large(exchange_problem(100'000, acceleration));
   const auto seconds =
-      race({[&] { usable(small.evaluate({})); }, [&] { usable(large.evaluate({})); },
-            [] { march::Evaluator(exchange_problem(few)); },
-            [] { march::Evaluator(exchange_problem(many)); }},
-           7);
-  fmt::print(stderr, "{}\n{}\n", small.evaluate({}).runs[0].method,
-             large.evaluate({}).runs[0].method);
-  print("exchange_seconds_100k", seconds[1]);
-  print("exchange_growth", seconds[1] / seconds[0]);
-  print("exchange_setup_growth", seconds[3] / seconds[2]);
+      race({[&] { usable(small.evaluate({})); }, [&] { usable(large.evaluate({})); }}, 7);
+  print(name + "_seconds_100k", seconds[1]);
+  print(name + "_growth", seconds[1] / seconds[0]);
+}
+
+// How memory alone scales from 10,000 rows to 100,000: sums of 100 columns, as many as IQN-ILS
+// keeps.
+void measure_memory() {
+  std::vector<std::function<void()>> works;
+  for (const std::size_t rows : {10'000, 100'000}) {
+    works.emplace_back(
+        [columns = std::vector<double>(100 * rows, 1), sum = std::vector<double>(rows)]() mutable {
+          for (std::size_t first = 0; first < 20 * columns.size(); first += sum.size()) {
+            const double* const column = &columns[first % columns.size()];
+            for (std::size_t i = 0; i < sum.size(); ++i) sum[i] += column[i];
+          }
+        });
+  }
+  const auto seconds = race(works, 7);
+  print("memory_growth", seconds[1] / seconds[0]);
 }
 
 }  // namespace
@@ -176,7 +187,10 @@ int main(int count, char** words) {
   try {
     const std::string part = count > 1 ? words[1] : "";
     if (part == "tube") measure_tube();
-    if (part == "exchange") measure_exchange();
+    if (part != "exchange") return 0;
+    measure_exchange("exchange", couple::Acceleration::iqn_ils);
+    measure_exchange("exchange_aitken", couple::Acceleration::aitken);
+    measure_memory();
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

@@ -151,7 +151,8 @@ class StepModel:
     _: KW_ONLY
     step_size: float
     parameters: Mapping[str, ArrayLike] = field(default_factory=dict)
-    inputs: Sequence[str] = ()
+    inputs: Sequence[str] | Mapping[str, int | tuple[int, ...]] = ()
+    """Their names, or for arrays their shapes by name."""
     outputs: Function | None = None
     whole_steps: bool = False
     """For a discrete map: no step is cut short."""
@@ -170,11 +171,13 @@ class Traced:
         self.name, self.step_size, self.whole_steps = model.name, model.step_size, model.whole_steps
         self.graph = _native.Graph()
         self._known: dict[str, Ids] = {}
-        self.input_names = [model.inputs] if isinstance(model.inputs, str) else list(model.inputs)
+        given = [model.inputs] if isinstance(model.inputs, str) else model.inputs
+        inputs = [(k, np.zeros(given[k] if isinstance(given, Mapping) else ())) for k in given]
+        self.input_names = element_names(dict(inputs))
         values = {name: np.asarray(value, np.float64) for name, value in model.parameters.items()}
-        for name in ("time", "dt", *self.input_names):
+        for name in ("time", "dt"):
             self._declare(name, ())
-        for name, value in values.items():
+        for name, value in (*inputs, *values.items()):
             self._declare(name, value.shape)
         numbers = (number for value in values.values() for number in value.ravel().tolist())
         self.parameters = list(zip(element_names(values), numbers, strict=True))

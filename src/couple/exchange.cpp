@@ -74,20 +74,20 @@ void Exchange::reset(std::size_t lanes, std::optional<double> time) {
   }
 }
 
-void Exchange::feed(std::size_t p, Loop& loop, Window window, std::size_t lanes) {
+void Exchange::feed(std::size_t p, Loop& loop, Window window, std::size_t lanes, bool repeats) {
   for (const std::size_t k : arriving_[p]) {
     const Link& link = wiring_.links[k];
     Member& source = members_[link.source];
     for (std::size_t lane = 0; lane < lanes; ++lane) {
       const Sums from = ports_of(link, members_[p].from[lane]),
                  to = ports_of(link, members_[p].to[lane]);
-      if (!window.is_start()) link.carry(source.early[lane], from, lane == 0);
-      if (schedule_.roles[k] == Role::fresh) {
-        link.carry(source.late[lane], to, lane == 0);
+      if (!window.is_start() && (!repeats || lane > 0))
+        link.carry(source.early[lane], from, lane == 0);
+      if (schedule_.roles[k] == Role::guessed) {
+        std::ranges::copy(loop.lanes[lane].guess(field_of_[k]), to.begin());
       } else {
-        std::ranges::copy(
-            schedule_.roles[k] == Role::held ? from : loop.lanes[lane].guess(field_of_[k]),
-            to.begin());
+        link.carry((schedule_.roles[k] == Role::held ? source.early : source.late)[lane], to,
+                   lane == 0);
       }
     }
   }
@@ -99,7 +99,7 @@ void Exchange::run(const Group& group, Loop& loop, Window window, bool is_trial,
     if (repeats && !window.is_start()) members_[p].roll_back();
   }
   for (const std::size_t p : group.parts) {
-    feed(p, loop, window, lanes);
+    feed(p, loop, window, lanes, repeats && loop.lanes[0].rounds() > 0);
     if (window.is_start()) {
       members_[p].start();
     } else {
@@ -126,7 +126,8 @@ std::string Exchange::remedy(Window window) const {
            "'nominal', and one that jumps hold = \"step\"";
   }
   return fmt::format("set acceleration = \"iqn-ils\"{}",
-                     options_.acceleration == Acceleration::none     ? ""
+                     options_.scheme == Scheme::jacobi ? ", or scheme = \"gauss-seidel\""
+                     : options_.acceleration == Acceleration::none   ? ""
                      : options_.acceleration == Acceleration::aitken ? ", or lower relaxation_min"
                                                                      : ", or lower the relaxation");
 }

@@ -52,7 +52,7 @@ class Exchange {
   };
 
   FixedPoint make_solver(const Group& group, bool is_value) const;
-  void feed(std::size_t p, Loop& loop, Window window, std::size_t lanes);
+  void feed(std::size_t p, Loop& loop, Window window, std::size_t lanes, bool repeats);
   void run(const Group& group, Loop& loop, Window window, bool is_trial, bool repeats);
   void solve_values(const Group& group, Loop& loop, Window window, Outcome& outcome,
                     march::Journal& journal);

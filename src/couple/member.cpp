@@ -92,7 +92,7 @@ void Member::write_ports(std::size_t lanes, double share, double length) {
     const Numbers first = from[lane], last = to[lane];
     for (std::size_t k = 0; k < first.size(); ++k) {
       *entry++ = is_input(k) ? first[k] : std::lerp(first[k], last[k], share);
-      if (is_input(k)) *entry++ = (last[k] - first[k]) / length;
+      if (is_input(k)) *entry++ = last[k] == first[k] ? 0 : (last[k] - first[k]) / length;
     }
   }
 }
@@ -196,7 +196,7 @@ void Member::advance(double from_time, double to_time, bool is_trial, bool recor
     std::size_t done = 0;
     for (double time = from_time; done < pieces && !report_.finished; time = report_.time) {
       const double end = ++done == pieces ? to_time : from_time + static_cast<double>(done) * step;
-      const double share = (end - from_time) / length;
+      const double share = done == pieces ? 1 : (end - from_time) / length;
       if (driven_ != nullptr) {
         scratch_.clear();
         if (record != nullptr) push_ports(scratch_);
@@ -215,6 +215,7 @@ void Member::advance(double from_time, double to_time, bool is_trial, bool recor
 }
 
 void Member::tell(march::Journal& journal) {
+  if (journal_.events.empty() && journal_.warnings.empty() && journal_.doubts.empty()) return;
   for (const march::Event& event : journal_.events) {
     journal.events.push_back({event.time, part_.name + ": " + event.cause});
   }

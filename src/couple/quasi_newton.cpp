@@ -5,14 +5,12 @@
 // H that went with them. The next guess is H + W c, where c minimises |V c + r|. V is kept as Q R
 // with the newest column first, so a small diagonal entry marks an old column that newer ones
 // explain (Haelterman and others, 2016). Rotations keep each update linear in the size.
-#include <Eigen/Core>
-#include <Eigen/Jacobi>
-
 #include <algorithm>
 #include <utility>
 #include <vector>
 
 #include "couple/accelerators.hpp"
+#include "couple/basis.hpp"
 
 namespace saltus::couple {
 namespace {
@@ -30,7 +28,8 @@ class QuasiNewton final : public Accelerator {
   QuasiNewton(const Options& options, std::size_t size)
       : options_(options),
         size_(static_cast<Index>(size)),
-        most_(std::min(size_, std::clamp<Index>(30'000'000 / size_, 20, 200))) {}
+        most_(std::min(size_, std::clamp<Index>(30'000'000 / size_, 20, 200))),
+        q_(size_) {}
 
   void reset() override {
     while (count() > 0) remove(count() - 1);
@@ -47,7 +46,7 @@ class QuasiNewton final : public Accelerator {
     std::vector<VectorXd> changes;
     changes.reserve(columns_.size());
     for (Index j = 0; j < count(); ++j) {
-      changes.emplace_back(q_.leftCols(j + 1) * r_.col(j).head(j + 1));
+      changes.emplace_back(q_.combine(r_.col(j).head(j + 1)));
     }
     std::vector<Column> columns = std::exchange(columns_, {});
     for (std::size_t j = columns.size(); j-- > 0;) {
@@ -57,29 +56,28 @@ class QuasiNewton final : public Accelerator {
   }
 
   void improve(Sums guess, Numbers result, Numbers residual, double noise) override {
-    if (has_last_) {
-      change_ = view(residual) - last_residual_;
-      if (change_.norm() > noise) {
-        spare_ = view(result) - last_result_;
-        insert({std::move(spare_), step_});
-      }
+    if (has_last_) change_ = view(residual) - last_residual_;
+    last_residual_ = view(residual);
+    if (has_last_ && change_.norm() > noise) {
+      spare_ = view(result) - last_result_;
+      insert({std::move(spare_), step_});
+    } else {
+      q_.project(count(), last_residual_, shares_);
     }
     has_last_ = true;
-    last_residual_ = view(residual);
     last_result_ = view(result);
-    if (count() == 0) {
-      relax(guess, result, first_relaxation(options_));
-      return;
+    if (count() == 0) return relax(guess, result, first_relaxation(options_));
+    for (Index j = count(); j-- > 0;) {
+      shares_[j] /= r_(j, j);
+      shares_.head(j) -= shares_[j] * r_.col(j).head(j);
     }
-    const Index m = count();
-    shares_.noalias() = q_.leftCols(m).transpose() * last_residual_;
+    // Four columns at a time spare most of the trips through the guess.
+    const auto term = [&](Index j) { return shares_[j] * columns_[j].of_result; };
     Eigen::Map<VectorXd> next(guess.data(), size_);
     next = last_result_;
-    for (Index j = m; j-- > 0;) {
-      const double share = shares_[j] / r_(j, j);
-      shares_.head(j) -= share * r_.col(j).head(j);
-      next -= share * columns_[j].of_result;
-    }
+    Index j = 0;
+    for (; j + 4 <= count(); j += 4) next -= term(j) + term(j + 1) + term(j + 2) + term(j + 3);
+    for (; j < count(); ++j) next -= term(j);
   }
 
  private:
@@ -96,31 +94,18 @@ class QuasiNewton final : public Accelerator {
     rotation.makeGivens(r_(row, column), r_(row + 1, column));
     r_.middleCols(column, count() - column).applyOnTheLeft(row, row + 1, rotation.adjoint());
     r_(row + 1, column) = 0;
-    q_.applyOnTheRight(row, row + 1, rotation);
+    q_.rotate(row, rotation);
+    if (row + 1 < shares_.size()) shares_.applyOnTheLeft(row, row + 1, rotation.adjoint());
   }
 
-  // With `change_` as its column of V.
+  // With `change_` as its column of V. Leaves the coordinates of the last residual in `shares_`.
   void insert(Column column) {
     const Index m = count();
-    if (q_.cols() <= m) {
-      const Index room = std::min(2 * m + 4, most_ + 1);
-      q_.conservativeResize(size_, room);
-      r_.conservativeResize(room, room);
-    }
+    if (r_.cols() <= m) r_.conservativeResize(2 * m + 4, 2 * m + 4);
     for (Index j = m; j > 0; --j) r_.col(j).head(m) = r_.col(j - 1).head(m);
-    r_.col(0).head(m).setZero();
     r_.row(m).head(m + 1).setZero();
-    const double length = change_.norm();
-    // The second pass takes out what rounding left of the first.
-    for (int pass = 0; pass < 2; ++pass) {
-      shares_.noalias() = q_.leftCols(m).transpose() * change_;
-      change_.noalias() -= q_.leftCols(m) * shares_;
-      r_.col(0).head(m) += shares_;
-    }
-    const double rest = change_.norm();
-    const bool is_new = m < size_ && rest > 1e-14 * length;
-    r_(m, 0) = is_new ? rest : 0;
-    q_.col(m) = change_ * (is_new ? 1 / rest : 0);
+    q_.extend(m, change_, coordinates_, last_residual_, shares_);
+    r_.col(0).head(m + 1) = coordinates_;
     columns_.insert(columns_.begin(), std::move(column));
     for (Index row = m; row-- > 0;) rotate(row, 0);
 
@@ -144,10 +129,11 @@ class QuasiNewton final : public Accelerator {
   const Options& options_;
   const Index size_, most_;
   std::vector<Column> columns_;
-  MatrixXd q_, r_;
+  Basis q_;
+  MatrixXd r_;
   std::size_t step_ = 0;
   bool has_last_ = false;
-  VectorXd last_residual_, last_result_, change_, shares_, spare_;
+  VectorXd last_residual_, last_result_, change_, coordinates_, shares_, spare_;
 };
 
 }  // namespace

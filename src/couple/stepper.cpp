@@ -206,7 +206,7 @@ class Stepper final : public march::Stepper {
   void advance(double limit, bool records, march::Journal& journal) {
     for (const Group& group : plan_.steps.groups) {
       for (const std::size_t p : group.parts) {
-        members_[p].early = members_[p].late;
+        std::swap(members_[p].early, members_[p].late);
         if (!group.guessed.empty() || plan_.options.rtol) members_[p].mark();
       }
     }

@@ -18,6 +18,7 @@ void Batch::add(const Variable& variable, std::size_t first_place) {
 
 void Instance::get(const Batch& batch, Sums numbers) {
   for (const auto& [type, references, places] : batch.types) {
+    if (places.size() == numbers.size()) return get_typed(type, references, numbers);
     work_.resize(places.size());
     get_typed(type, references, work_);
     for (std::size_t k = 0; k < places.size(); ++k) numbers[places[k]] = work_[k];
@@ -26,6 +27,7 @@ void Instance::get(const Batch& batch, Sums numbers) {
 
 void Instance::set(const Batch& batch, Numbers numbers) {
   for (const auto& [type, references, places] : batch.types) {
+    if (places.size() == numbers.size()) return set_typed(type, references, numbers);
     work_.resize(places.size());
     for (std::size_t k = 0; k < places.size(); ++k) work_[k] = numbers[places[k]];
     set_typed(type, references, work_);
@@ -43,11 +45,7 @@ void Instance::log(int status, const char* message) {
     complaint_ += (complaint_.empty() ? ": " : " ") + text;
 }
 
-void Instance::check(int status, const char* function) {
-  if (status <= 1) {
-    complaint_.clear();
-    return;
-  }
+void Instance::fail(int status, const char* function) {
   is_running_ = is_running_ && status == 2;
   is_broken_ = is_broken_ || status == 4;
   throw NumericalError(fmt::format(

@@ -18,7 +18,7 @@ struct Batch {
   struct OfType {
     Type type = Type::float64;
     std::vector<std::uint32_t> references;
-    std::vector<std::size_t> places;  ///< In the list, per element.
+    std::vector<std::size_t> places;  ///< In the list, per element, rising.
   };
   std::vector<OfType> types;
 
@@ -66,7 +66,10 @@ class Instance {
   virtual void leave_event() = 0;
 
   /// Those that the unit has logged since the last call.
-  std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
+  void pass_warnings(std::vector<std::string>& to) {
+    for (std::string& text : warnings_) to.push_back(std::move(text));
+    warnings_.clear();
+  }
   double now = 0;  ///< For messages.
 
  protected:
@@ -121,7 +124,11 @@ class Instance {
   virtual void set_typed(Type type, References references, Numbers values) = 0;
   /// Statuses are the same in both versions: 0 is fine, 1 a warning, and 4 fatal.
   void log(int status, const char* message);
-  void check(int status, const char* function);
+  void check(int status, const char* function) {
+    if (status > 1) fail(status, function);
+    if (!complaint_.empty()) complaint_.clear();
+  }
+  [[noreturn]] void fail(int status, const char* function);
   [[noreturn]] void fail_missing(const char* function) const;
   void require_handle() const;
 

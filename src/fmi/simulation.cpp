@@ -63,16 +63,17 @@ class CoSimulation final : public Common {
   using Common::Common;
 
   void set_inputs(Numbers inputs) override {
-    if (std::ranges::equal(inputs, inputs_) && !std::exchange(is_stale_, false)) return;
-    std::ranges::copy(inputs, inputs_.begin());
-    write_inputs();
-    is_stale_ = false;
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      is_stale_ |= std::exchange(inputs_[i], inputs[i]) != inputs[i];
+    if (std::exchange(is_stale_, false)) write_inputs();
   }
 
   // A unit that holds its inputs gets those of the step's middle, which is exact to second order.
   void advance(double end, Numbers slopes) override {
     const bool has_slopes = std::ranges::any_of(slopes, [](double slope) { return slope != 0; });
-    if (layout_.interface.takes_slopes && !layout_.continuous_inputs.types.empty()) {
+    if (layout_.interface.takes_slopes && (has_slopes || had_slopes_) &&
+        !layout_.continuous_inputs.types.empty()) {
+      had_slopes_ = true;
       const Batch::OfType& inputs = layout_.continuous_inputs.types[0];
       for (std::size_t k = 0; k < inputs.places.size(); ++k) moved_[k] = slopes[inputs.places[k]];
       instance->set_slopes(inputs.references, Numbers(moved_).first(inputs.places.size()));
@@ -93,6 +94,7 @@ class CoSimulation final : public Common {
 
  private:
   bool is_stale_ = false;
+  bool had_slopes_ = false;  // The unit may keep them.
 };
 
 class ModelExchange final : public Common {
@@ -145,7 +147,8 @@ class ModelExchange final : public Common {
       has_ended = news.ends;
       const bool is_timed = is_due && time >= limit;
       if (has_ended || !(has_crossed || is_timed || news.repeats)) continue;
-      if (has_crossed || is_timed)
+      // An indicator that crosses back at once, as after a bounce, is no news.
+      if (is_timed || (has_crossed && time - std::exchange(crossed_, time) > 1e-6 * (end - since_)))
         events.push_back({time, has_crossed ? "state event" : "time event"});
       instance->enter_event();
       settle();
@@ -165,6 +168,7 @@ class ModelExchange final : public Common {
     Common::restore();
     states_ = saved_states_;
     next_event_ = saved_event_;
+    crossed_ = -HUGE_VAL;
     needs_restart_ = true;
     move_to(since_ = time, states_);
   }
@@ -184,7 +188,7 @@ class ModelExchange final : public Common {
   }
 
   std::vector<double> states_, saved_states_, slopes_;
-  double since_ = 0, next_event_ = HUGE_VAL, saved_event_ = 0;
+  double since_ = 0, next_event_ = HUGE_VAL, saved_event_ = 0, crossed_ = -HUGE_VAL;
   bool needs_restart_ = true;
   std::optional<Integrator> integrator_;
 };

@@ -54,7 +54,10 @@ class SmoothMaps final : public march::Maps {
     for (std::size_t k = 0; k < layout.outputs.size();
          k += layout.variable(layout.outputs[k]).size) {
       const Variable& output = layout.variable(layout.outputs[k]);
-      if (output.causality == Causality::output && output.is_continuous) outputs_.add(output, k);
+      // Some units say that a state does not change with itself.
+      if (output.causality == Causality::output && output.is_continuous &&
+          std::ranges::count(layout.description().states, layout.outputs[k]) == 0)
+        outputs_.add(output, k);
     }
   }
 
@@ -100,7 +103,7 @@ class SmoothMaps final : public march::Maps {
   }
 
   void review(In /*state*/, march::StepReport& /*report*/, march::Journal& journal) override {
-    std::ranges::move(base_->take_warnings(), std::back_inserter(journal.warnings));
+    base_->pass_warnings(journal.warnings);
   }
 
   // Against differences along one direction, at the start.

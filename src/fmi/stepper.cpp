@@ -60,13 +60,16 @@ class Stepper final : public march::Stepper, public march::detail::Retunable {
   march::StepReport step(double limit, march::Journal& journal, Record* /*record*/) override {
     if (clock_.has_reached(limit)) return {.time = limit};
     const double end = clock_.step_end(limit);
+    // In explicit exchange, nothing moves that the last `retune` has not set.
+    const bool is_still = runs_.size() == 1 && tuning.ports.size() == 2 * inputs_.size() &&
+                          std::ranges::all_of(slopes_, [](double slope) { return slope == 0; });
     for (std::size_t run = 0; run < active(); ++run) {
       if (runs_[run]->has_ended) continue;
-      find_inputs(run);
+      if (!is_still) find_inputs(run);
       runs_[run]->advance(end, slopes_);
     }
     clock_.move_to(runs_[0]->time);
-    set_inputs();
+    if (!is_still) set_inputs();
     return report(journal);
   }
 
@@ -135,8 +138,10 @@ class Stepper final : public march::Stepper, public march::detail::Retunable {
   }
 
   void find_inputs(std::size_t run) {
-    std::ranges::copy(clock_.inputs(), inputs_.begin());
-    std::ranges::copy(clock_.slopes(), slopes_.begin());
+    if (tuning.ports.size() < 2 * inputs_.size()) {
+      std::ranges::copy(clock_.inputs(), inputs_.begin());
+      std::ranges::copy(clock_.slopes(), slopes_.begin());
+    }
     for (std::size_t k = 0; k < tuning.ports.size(); k += 2) {
       const std::size_t e = tuning.first_port() + k,
                         i = (setup_.free[e] - layout_.parameters.size()) / 2;
@@ -155,7 +160,7 @@ class Stepper final : public march::Stepper, public march::detail::Retunable {
   march::StepReport report(march::Journal& journal) {
     Simulation& first = *runs_[0];
     std::ranges::move(first.events, std::back_inserter(journal.events));
-    std::ranges::move(first.instance->take_warnings(), std::back_inserter(journal.warnings));
+    first.instance->pass_warnings(journal.warnings);
     for (const auto& run : runs_) run->events.clear();
     if (first.has_ended) journal.events.emplace_back(first.time, "the unit ends the run");
     if (first.has_ended && runs_.size() > 1) {

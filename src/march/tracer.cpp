@@ -133,6 +133,12 @@ void Tracer::add_step(const StepReport& step, bool required) {
     add_whole_step(step, required);
     return;
   }
+  // Most steps of a long run lie far from any row.
+  if (!follow_steps_ && !required && !step.jumped &&
+      step.time < start_ + (static_cast<double>(next_grid_point_) - 0.26) * interval_) {
+    last_time_ = step.time;
+    return;
+  }
   const double rounding = std::min(
       4 * std::numeric_limits<double>::epsilon() * std::max(std::abs(step.time), std::abs(start_)),
       0.25 * interval_);

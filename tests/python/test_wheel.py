@@ -19,6 +19,7 @@ import json, sys, saltus
 result = saltus.load("04_predator_prey/case.toml").fit()
 result.plot().savefig("fit.png")
 control = saltus.load("13_shortest_trip/case.toml").fit()
+saltus.load("04_predator_prey/case.toml").export_fmu("a.fmu")
 libraries = {line.split()[-1] for line in open("/proc/self/maps") if ".so" in line}
 print(json.dumps([result.parameters, control.status, sorted(libraries), saltus.__file__]))
 """
@@ -65,7 +66,9 @@ class Wheel(unittest.TestCase):
         self.assertEqual((parameters, status), (command["parameters"], "ok"))
         self.assertTrue(Path(home).is_relative_to(folder))
         self.assertRegex(" ".join(libraries), r"saltus\.libs/libipopt")
-        for library in Path(home).parent.glob("*.so"):
+        shutil.unpack_archive(folder / "a.fmu", folder / "unit", "zip")
+        call(folder / "clean/bin/saltus", "run", "a.fmu", "--set", "time.stop=1")
+        for library in [*Path(home).parent.glob("*.so"), *folder.glob("unit/binaries/*/[A-Z]*.so")]:
             outside = re.findall(rf"=> (?!{re.escape(str(folder))})(\S+)", call("ldd", library))
             self.assertEqual([name for name in outside if not re.search(SYSTEM, name)], [])
 

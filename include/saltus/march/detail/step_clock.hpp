@@ -69,9 +69,12 @@ class StepClock {
 
   /// The end of the next step. Of ends that differ by rounding, `limit` wins, then the grid.
   double step_end(double limit) const {
-    double count = std::floor((time_ - start_) / step_) + 1;
-    if (has_reached(grid(count))) ++count;
-    double end = grid(count);
+    if (has_reached(grid(count_))) ++count_;
+    if (has_reached(grid(count_)) || !has_reached(grid(count_ - 1))) {
+      count_ = std::floor((time_ - start_) / step_) + 1;
+      if (has_reached(grid(count_))) ++count_;
+    }
+    double end = grid(count_);
     if (whole_steps_ && limit < end - slack_) {
       throw InputError("time " + text(limit) + " lies between the steps at " + text(time_) +
                        " and " + text(end) + ", and this model takes whole steps only; " +
@@ -106,7 +109,8 @@ class StepClock {
   bool whole_steps_;
   double slack_ = 0;  // Times closer than this are the same time.
   double time_ = 0;
-  double next_bend_ = 0;  // The next row of any input.
+  mutable double count_ = 1;  // Of the grid point that was last aimed at, which spares a division.
+  double next_bend_ = 0;      // The next row of any input.
   std::vector<Input> tables_;
   std::vector<std::size_t> varying_;
   std::vector<std::size_t> next_row_;

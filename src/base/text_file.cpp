@@ -120,7 +120,7 @@ std::string decode_text(std::string_view bytes, const std::string& file) {
   return text;
 }
 
-std::string read_text_file(const std::filesystem::path& path) {
+std::string read_bytes(const std::filesystem::path& path) {
   constexpr std::size_t largest = std::size_t{1} << 30;
   const auto unreadable = [&] {
     const std::string cause = std::generic_category().message(errno);
@@ -142,7 +142,11 @@ std::string read_text_file(const std::filesystem::path& path) {
     if (std::ferror(file.get()) != 0) throw unreadable();
     if (bytes.size() > largest) throw too_large();
   }
-  return decode_text(bytes, path.string());
+  return bytes;
+}
+
+std::string read_text_file(const std::filesystem::path& path) {
+  return decode_text(read_bytes(path), path.string());
 }
 
 }  // namespace saltus

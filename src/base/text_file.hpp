@@ -10,7 +10,9 @@ namespace saltus {
 /// UTF-16 and Windows-1252, with any line ends. Throws InputError, naming `file`, for binary data.
 std::string decode_text(std::string_view bytes, const std::string& file);
 
-/// Reads and decodes a file. Throws InputError if it is missing, unreadable or over 1 GiB.
+/// Throws InputError if the file is missing, unreadable or over 1 GiB.
+std::string read_bytes(const std::filesystem::path& path);
+/// The same, decoded.
 std::string read_text_file(const std::filesystem::path& path);
 
 }  // namespace saltus

@@ -68,7 +68,7 @@ void Exchange::reset(std::size_t lanes, std::optional<double> time) {
         if (time) link.carry(members_[link.source].late[lane], solver.guess(f), lane == 0);
         if (!time && lane == 0) std::ranges::copy(link.start, solver.guess(f).begin());
       }
-      if (time) solver.adopt(*time);
+      if (time) solver.adopt(*time, lane == 0);
     }
     if (loop.adjoint) loop.adjoint->reset();
   }

@@ -56,21 +56,35 @@ void FixedPoint::begin(double time) {
   predictor_.guess(time, guess_);
 }
 
+// What counts of a small signal on a large offset is how far it moves, down to rounding.
+double FixedPoint::size_of(std::size_t f) const {
+  const State& state = states_[f];
+  const double whole = std::max(state.now, zero_crossing * largest(f));
+  if (origin_.empty()) return whole;
+  return std::min(
+      whole, std::max(10 * std::max(state.swing, state.moved), 1e-14 * whole / options_.tolerance));
+}
+
 FixedPoint::Verdict FixedPoint::judge() {
   ++rounds_;
   for (std::size_t f = 0; f < size(); ++f) {
     State& state = states_[f];
-    double miss = 0, now = 0, guessed = 0;
+    double miss = 0, now = 0, guessed = 0, moved = 0;
     for (std::size_t i = state.first; i < state.first + fields_[f].size; ++i) {
       miss += (result_[i] - guess_[i]) * (result_[i] - guess_[i]);
       now += result_[i] * result_[i];
       guessed += guess_[i] * guess_[i];
+      if (!origin_.empty()) moved += (result_[i] - origin_[i]) * (result_[i] - origin_[i]);
     }
     const auto count = static_cast<double>(fields_[f].size);
     state.miss = std::sqrt(miss / count);
     state.now = std::sqrt(now / count);
+    state.moved = std::sqrt(moved / count);
     if (state.opening == 0) state.opening = std::max(state.now, std::sqrt(guessed / count));
-    if (std::isfinite(state.miss)) continue;
+    // A guess that runs away loses its residual to rounding.
+    if (std::isfinite(state.miss) &&
+        !(state.now > 1e13 * std::max(largest(f), backdrop(f)) && state.miss == 0))
+      continue;
     worst_ = f;
     residual_ = HUGE_VAL;
     return Verdict::diverged;
@@ -83,8 +97,7 @@ FixedPoint::Verdict FixedPoint::judge() {
     const State& state = states_[f];
     const double around = backdrop(f);
     const double own =
-        ratio(state.miss, std::max({state.now, fields_[f].nominal, zero_crossing * largest(f),
-                                    faintest_derivative * around}));
+        ratio(state.miss, std::max({size_of(f), fields_[f].nominal, faintest_derivative * around}));
     if (own >= residual_) worst_ = f;
     residual_ = std::max(residual_, own);
     miss = std::max(miss, ratio(state.miss, std::max(largest(f), around)));
@@ -92,7 +105,9 @@ FixedPoint::Verdict FixedPoint::judge() {
   if (rounds_ == 1) first_miss_ = best_miss_ = miss;
   since_best_ = miss < best_miss_ ? 0 : since_best_ + 1;
   best_miss_ = std::min(best_miss_, miss);
-  if (residual_ <= options_.tolerance) return Verdict::converged;
+  // Against a guess that has run away, any residual is small.
+  if (residual_ <= options_.tolerance && miss <= std::max(0.01, options_.tolerance))
+    return Verdict::converged;
   if (since_best_ >= patience && miss <= 100 * noise_) return Verdict::converged;
   if (miss > 1e10) return Verdict::diverged;
   if (rounds_ < options_.max_iterations) return Verdict::unfinished;
@@ -147,7 +162,10 @@ bool FixedPoint::retreat() {
 void FixedPoint::accept() {
   improve(100 * noise_);
   predictor_.remember(time_, guess_, scales_);
-  for (State& state : states_) state.peak = std::max(state.peak, state.now);
+  for (State& state : states_) {
+    state.peak = std::max(state.peak, state.now);
+    state.swing = std::max(state.swing, state.moved);
+  }
 }
 
 }  // namespace saltus::couple

@@ -37,7 +37,10 @@ class FixedPoint {
   /// Forgets earlier steps, and sets the guess to 0.
   void reset();
   /// The guess is the solution at this time.
-  void adopt(double time) { predictor_.remember(time, guess_, scales_); }
+  void adopt(double time, bool is_value) {
+    predictor_.remember(time, guess_, scales_);
+    if (is_value) origin_ = guess_;
+  }
   void begin(double time);
   /// With `result` filled in.
   Verdict judge();
@@ -58,9 +61,11 @@ class FixedPoint {
     double peak = 0;     // Over accepted steps.
     double opening = 0;  // In this step's first round.
     double now = 0, miss = 0;
-    double scale = 0;  // Of its rows, as the accelerator has them.
+    double moved = 0, swing = 0;  // From the origin: now, and at most.
+    double scale = 0;             // Of its rows, as the accelerator has them.
   };
 
+  double size_of(std::size_t f) const;
   double backdrop(std::size_t f) const;
   void adopt_scales();
   void improve(double noise);
@@ -69,7 +74,7 @@ class FixedPoint {
   std::vector<Field> fields_;
   std::vector<State> states_;
   const double noise_;
-  std::vector<double> guess_, result_, last_guess_, scales_, work_;
+  std::vector<double> guess_, result_, last_guess_, scales_, work_, origin_;
   std::unique_ptr<Accelerator> accelerator_;
   Predictor predictor_;
 

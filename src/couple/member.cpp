@@ -71,7 +71,9 @@ void Member::in_own_name(const Work& work) {
   }
 }
 
-void Member::prepare(Numbers parameters, Sweep sweep, std::size_t lanes) {
+void Member::prepare(Numbers parameters, Sweep sweep, std::size_t lanes, bool notes_jumps) {
+  notes_jumps_ = notes_jumps;
+  jumps.assign(notes_jumps ? weights.size() : 0, 0);
   sweep_ = gradient_.empty() ? Sweep::value : sweep;
   lanes_ = lanes;
   for (std::size_t i = 0; i < parameters_.size(); ++i) {
@@ -148,23 +150,34 @@ void Member::start() {
 }
 
 // The others see a ramp over the macro step, wherever in it the jump is.
+void Member::doubt_jump(std::size_t output) {
+  journal_.doubts.push_back(
+      fmt::format("'{}' jumps at times that may move with the parameters, and other parts see "
+                  "that only at the end of a macro step, so the gradient misses the movement; "
+                  "keep the switch and what it acts on in one part",
+                  part_.signature().outputs[output].name));
+}
+
+void Member::ask_for_jumps() {
+  const auto* own = dynamic_cast<march::detail::Retunable*>(stepper_.get());
+  for (const std::size_t i : part_.exchanged) {
+    if (own != nullptr && own->has_jumped_within(i)) doubt_jump(i);
+  }
+}
+
 void Member::watch_jump(double time) {
-  if (std::ranges::none_of(part_.exchanged,
-                           [&](std::size_t i) { return stepper_->on_moving_edge(i); }))
-    return;
+  const auto moves = [&](std::size_t i) {
+    return sweep_ != Sweep::value && stepper_->on_moving_edge(i);
+  };
+  if (!notes_jumps_ && std::ranges::none_of(part_.exchanged, moves)) return;
   work_.resize(weights.size());
   if (!stepper_->interpolate(time, work_)) return;
   stepper_->outputs(late[0]);
   for (const std::size_t i : part_.exchanged) {
     const double before = work_[i], after = late[0][i];
-    if (std::abs(after - before) <= 1e-6 * (std::abs(after) + std::abs(before)) ||
-        !stepper_->on_moving_edge(i))
-      continue;
-    journal_.doubts.push_back(
-        fmt::format("'{}' jumps at times that may move with the parameters, and other parts see "
-                    "that only at the end of a macro step, so the gradient misses the movement; "
-                    "keep the switch and what it acts on in one part",
-                    part_.signature().outputs[i].name));
+    if (std::abs(after - before) <= 1e-6 * (std::abs(after) + std::abs(before))) continue;
+    if (notes_jumps_) jumps[i] = std::max(jumps[i], std::abs(after - before));
+    if (moves(i)) doubt_jump(i);
   }
 }
 
@@ -178,7 +191,8 @@ void Member::run_piece(double from_time, double to_time, Record* record) {
       report_.convergence = step.convergence;
       report_.residual = std::max(report_.residual, step.residual);
     }
-    if (step.jumped && sweep_ != Sweep::value) watch_jump(time);
+    if (step.jumped && (notes_jumps_ || sweep_ != Sweep::value)) watch_jump(time);
+    if (sweep_ == Sweep::tangent && !journal_.events.empty()) ask_for_jumps();
   }
   if (record != nullptr) record->push(static_cast<double>(steps));
 }
@@ -188,6 +202,7 @@ void Member::advance(double from_time, double to_time, bool is_trial, bool recor
   journal_.events.clear();
   report_ = {};
   window_.clear();
+  std::ranges::fill(jumps, 0.0);
   Record* const record = records && sweep_ != Sweep::value ? &window_ : nullptr;
   const double length = to_time - from_time, step = part_.habits.step;
   const auto pieces =
@@ -203,7 +218,14 @@ void Member::advance(double from_time, double to_time, bool is_trial, bool recor
         write_ports(is_trial ? 1 : lanes_, share, length);
         driven_->tuning.since = from_time;
         driven_->tuning.is_trial = is_trial;
+        const std::size_t events = journal_.events.size();
         driven_->retune(journal_, record);
+        if (journal_.events.size() > events && sweep_ != Sweep::value) {
+          journal_.doubts.push_back(fmt::format(
+              "a held input sets off the event '{}' at the start of a macro step, so the gradient "
+              "misses how the parameters move it; iterate, and give that connection no hold",
+              journal_.events.back().cause));
+        }
         if (record != nullptr) record->push(scratch_.pop_view(scratch_.size()));
       }
       if (record != nullptr) record->push(share);
@@ -215,6 +237,7 @@ void Member::advance(double from_time, double to_time, bool is_trial, bool recor
 }
 
 void Member::tell(march::Journal& journal) {
+  if (driven_ != nullptr) in_own_name([&] { driven_->confirm(journal_); });
   if (journal_.events.empty() && journal_.warnings.empty() && journal_.doubts.empty()) return;
   for (const march::Event& event : journal_.events) {
     journal.events.push_back({event.time, part_.name + ": " + event.cause});

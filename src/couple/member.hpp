@@ -29,7 +29,7 @@ class Member {
   Member(const WiredPart& part, const march::Setup& whole);
 
   /// Before a run. `parameters` are the whole model's.
-  void prepare(Numbers parameters, march::Sweep sweep, std::size_t lanes);
+  void prepare(Numbers parameters, march::Sweep sweep, std::size_t lanes, bool notes_jumps);
   /// With the ports at `to`. May be repeated.
   void start();
   /// A trial leaves the outputs' tangents as they are.
@@ -61,6 +61,7 @@ class Member {
   Lanes from, to;     ///< The ports at the two ends of the macro step.
   Lanes early, late;  ///< Likewise the outputs.
   std::vector<double> weights, by_from, by_to;
+  std::vector<double> jumps;  ///< Per output: its largest at an event in the last macro step.
 
  private:
   template <class Work>
@@ -71,7 +72,9 @@ class Member {
   void push_ports(march::Record& record) const;
   void pop_ports(march::Record& record);
   void run_piece(double from_time, double to_time, march::Record* record);
+  void ask_for_jumps();
   void watch_jump(double time);
+  void doubt_jump(std::size_t output);
   void read(bool with_tangents);
 
   const WiredPart& part_;
@@ -84,6 +87,7 @@ class Member {
 
   march::Sweep sweep_ = march::Sweep::value;
   std::size_t lanes_ = 1;
+  bool notes_jumps_ = false;
   march::StepReport report_;
   march::Journal journal_;
   std::unordered_set<std::string> told_;

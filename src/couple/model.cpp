@@ -56,8 +56,8 @@ class Model final : public march::Model, public march::TangentCost {
     return seconds;
   }
 
-  // Tangents take rounds of their own, as the adjoint does.
-  std::size_t cheap_tangents() const override { return 1; }
+  // Tangents take rounds of their own, as the adjoint does. But only they can steer chosen steps.
+  std::size_t cheap_tangents() const override { return plan_.options.rtol ? 16 : 1; }
 
   std::string lack_of_adjoint() const override {
     for (const WiredPart& part : plan_.wiring.parts) {
@@ -89,6 +89,8 @@ std::shared_ptr<const march::Model> load_under(const march::Signature& heading,
   march::Signature& whole = plan.wiring.signature;
   if (!heading.name.empty()) whole.name = heading.name;
   if (!heading.description.empty()) whole.description = heading.description;
+  for (const march::Variable& shown : heading.outputs)
+    std::ranges::find(whole.outputs, shown.name, &march::Variable::name)->hidden = false;
   whole.start = heading.start;
   whole.stop = heading.stop;
   validate(options, plan.wiring.signature.timeless);

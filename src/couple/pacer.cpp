@@ -14,7 +14,8 @@ Pacer::Pacer(const Wiring& wiring, const Schedule& schedule, const Options& opti
       schedule_(schedule),
       options_(options),
       start_(setup.start),
-      stop_(setup.stop) {
+      stop_(setup.stop),
+      sizes_(setup.scale) {
   constexpr double most_steps = 1e9;
   const double span = stop_ - start_;
   const double rounding =
@@ -34,14 +35,23 @@ Pacer::Pacer(const Wiring& wiring, const Schedule& schedule, const Options& opti
   }
 }
 
-void Pacer::reset() {
+void Pacer::reset(std::size_t lanes) {
   ends_.clear();
   last_length_ = 0;
   proposal_ = std::max(1e-3 * longest_, shortest_);
-  signals_.resize(options_.rtol ? wiring_.links.size() : 0);
-  for (std::size_t k = 0; k < signals_.size(); ++k) {
-    const std::vector<double> zeros(wiring_.links[k].size);
-    signals_[k] = {0, zeros, zeros, zeros};
+  signals_.clear();
+  for (std::size_t k = 0; options_.rtol && k < lanes * wiring_.links.size(); ++k) {
+    const std::vector<double> zeros(wiring_.links[k % wiring_.links.size()].size);
+    signals_.push_back({0, zeros, zeros, zeros});
+  }
+}
+
+void Pacer::warn_of_faint(march::Journal& journal) const {
+  for (std::size_t k = 0; k < wiring_.links.size() && options_.rtol; ++k) {
+    if (signals_[k].peak == 0 || signals_[k].peak > 100 * options_.atol) continue;
+    journal.warnings.push_back(fmt::format(
+        "{} never grows much beyond time.atol, so the macro steps do not follow it; lower that",
+        wiring_.links[k].name));
   }
 }
 
@@ -63,12 +73,20 @@ bool Pacer::approve(Window window, std::vector<Member>& members) {
   const double length = window.to - window.from;
   double growth = 3;
   for (std::size_t k = 0; k < signals_.size(); ++k) {
-    const Link& link = wiring_.links[k];
+    const std::size_t lane = k / wiring_.links.size(), index = k % wiring_.links.size();
+    const Link& link = wiring_.links[index];
+    Member& source = members[link.source];
     auto& [peak, early, late, slope] = signals_[k];
-    link.carry(members[link.source].early[0], early, true);
-    link.carry(members[link.source].late[0], late, true);
-    const bool is_line = schedule_.roles[k] != Role::held && last_length_ > 0;
-    double error = 0, size = std::max(peak, link.nominal);
+    // A pulse leaves no trace at the two ends.
+    double error = 0;
+    if (lane == 0) link.carry(source.jumps, early, false);
+    for (std::size_t i = 0; i < link.size && lane == 0; ++i)
+      error = std::max(error, std::abs(early[i]));
+    link.carry(source.early[lane], early, lane == 0);
+    link.carry(source.late[lane], late, lane == 0);
+    const bool is_line = schedule_.roles[index] != Role::held && last_length_ > 0;
+    const double unit = lane == 0 ? 1 : 1 / sizes_[lane - 1];
+    double size = std::max(peak, unit * std::max(signals_[index].peak, link.nominal));
     for (std::size_t i = 0; i < link.size; ++i) {
       const double change = late[i] - early[i];
       error = std::max(error, std::abs(is_line ? (change - slope[i] * length) * length /
@@ -76,7 +94,7 @@ bool Pacer::approve(Window window, std::vector<Member>& members) {
                                                : change / 2));
       size = std::max({size, std::abs(early[i]), std::abs(late[i])});
     }
-    const double room = (options_.atol + *options_.rtol * size) / error;
+    const double room = (unit * options_.atol + *options_.rtol * size) / error;
     growth = std::min(growth, is_line ? std::sqrt(room) : room);
   }
   const double wanted = length * std::max(0.85 * growth, 0.1);

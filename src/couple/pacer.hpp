@@ -13,7 +13,10 @@ class Pacer {
   Pacer(const Wiring& wiring, const Schedule& schedule, const Options& options,
         const march::Setup& setup);
 
-  void reset();
+  /// Tangents steer the steps too.
+  void reset(std::size_t lanes);
+  /// At the end of a run.
+  void warn_of_faint(march::Journal& journal) const;
   /// Of the macro step with this number. Chosen steps also end at `limit`, and repeat as they were.
   double end(std::size_t number, double from, double limit) const;
   bool may_reject(std::size_t number) const { return options_.rtol && number == ends_.size(); }
@@ -34,10 +37,11 @@ class Pacer {
   const Schedule& schedule_;
   const Options& options_;
   const double start_, stop_;
+  const std::vector<double> sizes_;  // Of the free parameters.
   double slack_ = 0, shortest_ = 0, longest_ = 0;
   double proposal_ = 0, last_length_ = 0;
   std::vector<double> ends_;
-  std::vector<Signal> signals_;
+  std::vector<Signal> signals_;  // [lane][link]
 };
 
 }  // namespace saltus::couple

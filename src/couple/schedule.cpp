@@ -89,7 +89,8 @@ void require_rollback(const Wiring& wiring, const Options& options, const Group&
     throw InputError(
         part.where,
         fmt::format("{}, which iterating the {}loop through {} needs; {}give one of the loop's "
-                    "connections hold = \"step\", or export the FMU with state saving",
+                    "connections hold = \"step\", try the part with interface = "
+                    "\"model-exchange\", or export the FMU with state saving",
                     start, options.iterate ? "" : "algebraic ", wiring.links[group.guessed[0]].name,
                     options.iterate ? "set model.iterate = false for explicit coupling, " : ""));
   }

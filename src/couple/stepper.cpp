@@ -39,6 +39,7 @@ class Stepper final : public march::Stepper {
       : plan_(plan),
         parts_(plan.wiring.parts),
         start_(setup.start),
+        stop_(setup.stop),
         free_(setup.free.size()),
         members_(make_members(plan.wiring, setup)),
         opening_(plan.wiring, plan.start, start_options(plan.options), members_, setup.scale),
@@ -52,12 +53,18 @@ class Stepper final : public march::Stepper {
     number_ = total_rounds_ = total_steps_ = 0;
     journal.warnings.insert(journal.warnings.end(), plan_.wiring.warnings.begin(),
                             plan_.wiring.warnings.end());
-    for (Member& member : members_) member.prepare(parameters, sweep, lanes_);
+    for (Member& member : members_)
+      member.prepare(parameters, sweep, lanes_, plan_.options.rtol.has_value());
     opening_.reset(lanes_, std::nullopt);
     outcome_ = opening_.advance(window_, false, journal);
     opening_.accept();
     exchange_.reset(lanes_, start_);
-    pacer_.reset();
+    pacer_.reset(lanes_);
+    if (plan_.options.rtol && sweep >= Sweep::adjoint) {
+      journal.doubts.emplace_back(
+          "in an adjoint sweep, time.rtol keeps the exchanged values accurate but not their "
+          "derivatives; compare with --mode tangent, or give time.step");
+    }
     for (Exchange::Weights* weights : {&waiting_, &by_early_, &by_late_}) {
       weights->resize(parts_.size());
       for (std::size_t p = 0; p < parts_.size(); ++p)
@@ -75,6 +82,7 @@ class Stepper final : public march::Stepper {
     if (advances) {
       advance(limit, record != nullptr, journal);
       report = conclude(journal);
+      if (window_.to == stop_) pacer_.warn_of_faint(journal);
     }
     time_ = report.time = window_.to < limit - pacer_.slack() ? window_.to : limit;
     report.finished = ends_ && share() == 1;
@@ -251,7 +259,7 @@ class Stepper final : public march::Stepper {
 
   const Plan& plan_;
   const std::vector<WiredPart>& parts_;
-  const double start_;
+  const double start_, stop_;
   const std::size_t free_;
   std::vector<Member> members_;
   Exchange opening_, exchange_;

@@ -155,17 +155,17 @@ class Reader {
       std::vector<std::size_t>& needs = result_.variables[variable_at(node)].dependencies.emplace();
       for (const double key : xml_.numbers(node, "dependencies")) needs.push_back(find(node, key));
     }
-    if (!result_.model_exchange) return;
-    for (const xml_node node : list("Derivatives", "ContinuousStateDerivative")) {
-      const xml_node rate = typed(nodes_[result_.rates.emplace_back(variable_at(node))]);
-      result_.states.push_back(find(rate, xml_.count(rate, "derivative")));
-      result_.state_count += result_.variables[result_.rates.back()].size;
-    }
     if (xml_.root().attribute("numberOfEventIndicators") && is_old()) {
       result_.indicator_count = xml_.count(xml_.root(), "numberOfEventIndicators");
     }
     for (const xml_node node : children(structure, "EventIndicator")) {
       result_.indicator_count += result_.variables[variable_at(node)].size;
+    }
+    if (!result_.model_exchange) return;
+    for (const xml_node node : list("Derivatives", "ContinuousStateDerivative")) {
+      const xml_node rate = typed(nodes_[result_.rates.emplace_back(variable_at(node))]);
+      result_.states.push_back(find(rate, xml_.count(rate, "derivative")));
+      result_.state_count += result_.variables[result_.rates.back()].size;
     }
   }
 

@@ -92,6 +92,7 @@ struct Integrator::Parts {
   N_Vector y = nullptr, tolerances = nullptr;
   N_Vector* tangents = nullptr;
   int directions = 0;
+  double wanted = 0, rtol = 0;
   SUNMatrix matrix = nullptr;
   SUNLinearSolver solver = nullptr;
   void* memory = nullptr;
@@ -116,7 +117,7 @@ Integrator::Integrator(Equations equations, Numbers nominals, double rtol)
 #endif
   CVodeSetMaxHnilWarns(own.memory, -1);
   CVodeSetUserData(own.memory, &own);
-  CVodeSVtolerances(own.memory, rtol, own.tolerances);
+  own.wanted = own.rtol = rtol;
   CVodeSetLinearSolver(own.memory, own.solver, own.matrix);
   CVodeRootInit(own.memory, static_cast<int>(own.equations.indicator_count), Parts::indicators);
   CVodeSetNoInactiveRootWarn(own.memory);
@@ -124,8 +125,14 @@ Integrator::Integrator(Equations equations, Numbers nominals, double rtol)
 
 Integrator::~Integrator() = default;
 
-void Integrator::restart(double time, Numbers states, Numbers tangents, Numbers sizes) {
+void Integrator::restart(double time, double share, Numbers states, Numbers tangents,
+                         Numbers sizes) {
+  constexpr double tightest = 1e-13;
   Parts& own = *parts_;
+  const double rtol =
+      std::max(own.wanted * std::min(1.0, 20 * share), std::min(own.wanted, tightest));
+  N_VScale(rtol / std::exchange(own.rtol, rtol), own.tolerances, own.tolerances);
+  CVodeSVtolerances(own.memory, rtol, own.tolerances);
   std::ranges::copy(states, own.view(own.y).begin());
   CVodeReInit(own.memory, time, own.y);
   CVodeSensFree(own.memory);

@@ -24,7 +24,10 @@ class Integrator {
   ~Integrator();
 
   /// `tangents` has a row for each of `sizes`, the changes by which their errors are judged.
-  void restart(double time, Numbers states, Numbers tangents = {}, Numbers sizes = {});
+  /// Each restart adds an error, so the tolerance shrinks with the `share` of the run until the
+  /// next.
+  void restart(double time, double share, Numbers states, Numbers tangents = {},
+               Numbers sizes = {});
   /// One step, to `limit` at most. True if it ends where an indicator has changed its sign.
   /// Throws NumericalError.
   bool step(double limit, double& time, Sums states);

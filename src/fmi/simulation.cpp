@@ -101,6 +101,7 @@ class ModelExchange final : public Common {
  public:
   ModelExchange(const Layout& layout, const march::Setup& setup, Numbers parameters, Numbers inputs)
       : Common(layout, setup, parameters, inputs),
+        span_(setup.stop - setup.start),
         states_(layout.description().state_count),
         slopes_(inputs.size()) {
     settle();
@@ -126,9 +127,11 @@ class ModelExchange final : public Common {
     const auto is_near = [](double a, double b) { return std::abs(a - b) <= 1e-14 * std::abs(a); };
     if (has_ended || std::ranges::equal(inputs, inputs_, is_near)) return;
     std::ranges::copy(inputs, inputs_.begin());
+    const std::vector<bool> before = sides();
     instance->enter_event();
     write_inputs();
     settle();
+    if (!has_ended && sides() != before) events.push_back({time, "state event"});
   }
 
   void advance(double end, Numbers slopes) override {
@@ -137,7 +140,8 @@ class ModelExchange final : public Common {
     since_ = time;
     for (std::size_t steps = 0; time < end && !has_ended; ++steps) {
       if (steps == most_inner_steps) fail_too_many_steps(time);
-      if (std::exchange(needs_restart_, false)) integrator_->restart(time, states_);
+      if (std::exchange(needs_restart_, false))
+        integrator_->restart(time, (end - since_) / span_, states_);
       // A time event that only rounding puts after the end belongs to this step.
       const bool is_due = next_event_ <= end + 1e-14 * std::abs(end);
       const double limit = is_due ? std::max(next_event_, time) : end;
@@ -150,8 +154,7 @@ class ModelExchange final : public Common {
       // An indicator that crosses back at once, as after a bounce, is no news.
       if (is_timed || (has_crossed && time - std::exchange(crossed_, time) > 1e-6 * (end - since_)))
         events.push_back({time, has_crossed ? "state event" : "time event"});
-      instance->enter_event();
-      settle();
+      has_crossed && !jumped.empty() ? pass_watched_event() : pass_event();
       if (next_event_ <= time) next_event_ = HUGE_VAL;
     }
     if (!has_ended) time = end;
@@ -179,6 +182,30 @@ class ModelExchange final : public Common {
     move_inputs(slopes_, at - since_);
   }
 
+  std::vector<bool> sides() {
+    std::vector<double> indicators(layout_.description().indicator_count);
+    if (!indicators.empty()) instance->get_indicators(indicators);
+    std::vector<bool> above(indicators.size());
+    for (std::size_t k = 0; k < above.size(); ++k) above[k] = indicators[k] > 0;
+    return above;
+  }
+
+  void pass_event() {
+    instance->enter_event();
+    settle();
+  }
+
+  void pass_watched_event() {
+    std::vector<double> before(jumped.size()), after(before);
+    instance->get(layout_.all_outputs, before);
+    pass_event();
+    instance->get(layout_.all_outputs, after);
+    for (std::size_t i = 0; i < jumped.size(); ++i) {
+      if (std::abs(after[i] - before[i]) > 1e-6 * (std::abs(after[i]) + std::abs(before[i])) + 1e-9)
+        jumped[i] = true;
+    }
+  }
+
   void settle() {
     const News news = settle_event(*instance);
     has_ended = news.ends;
@@ -187,6 +214,7 @@ class ModelExchange final : public Common {
     needs_restart_ = true;
   }
 
+  const double span_;
   std::vector<double> states_, saved_states_, slopes_;
   double since_ = 0, next_event_ = HUGE_VAL, saved_event_ = 0, crossed_ = -HUGE_VAL;
   bool needs_restart_ = true;

@@ -25,6 +25,7 @@ class Simulation {
   double time = 0;
   bool has_ended = false;
   std::vector<march::Event> events;  ///< The caller clears them.
+  std::vector<bool> jumped;  ///< Per output, at a state event. Likewise. Empty if not wanted.
 };
 
 std::unique_ptr<Simulation> simulate(const Layout& layout, const march::Setup& setup,

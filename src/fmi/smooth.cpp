@@ -157,7 +157,7 @@ class SmoothMaps final : public march::Maps {
     return !is_parameter(entry) && (setup_.free[entry] - layout_.parameters.size()) % 2 == 1;
   }
   double scale_of(std::size_t entry) const {
-    return is_parameter(entry) ? setup_.scale[entry] : 1 + std::abs(at_.inputs[input_of(entry)]);
+    return is_parameter(entry) ? scales_[entry] : 1 + std::abs(at_.inputs[input_of(entry)]);
   }
 
   // How far along a direction its largest entry changes by its own size.
@@ -191,6 +191,33 @@ class SmoothMaps final : public march::Maps {
     return instance;
   }
 
+  // A parameter at 0 has no size to go by, so its scale shrinks until differences stay the same.
+  void find_scale(std::size_t entry, Numbers states) {
+    const auto slopes = [&](double shift) {
+      Vector all;
+      const auto up = open(entry, shift), down = open(entry, -shift);
+      for (const StepMap map : {StepMap::step, StepMap::outputs}) {
+        Vector above(width(map)), below(above);
+        evaluate(*up, map, at_.time, states, at_.inputs, above);
+        evaluate(*down, map, at_.time, states, at_.inputs, below);
+        for (std::size_t i = 0; i < above.size(); ++i)
+          all.insert(all.end(),
+                     {(above[i] - below[i]) / shift, 1e-13 * std::abs(above[i]) / shift});
+      }
+      return all;
+    };
+    for (int tries = 0; tries < 8; ++tries, scales_[entry] /= 10) {
+      const Vector wide = slopes(nudge * scales_[entry]),
+                   narrow = slopes(0.3 * nudge * scales_[entry]);
+      bool agree = true;
+      for (std::size_t i = 0; i < wide.size(); i += 2)
+        agree =
+            agree && std::abs(wide[i] - narrow[i]) <= 1e-7 * std::abs(narrow[i]) + narrow[i + 1];
+      if (agree) return;
+    }
+    scales_[entry] = setup_.scale[entry];
+  }
+
   void begin(Sums states) {
     shadows_.clear();
     base_.reset();
@@ -198,8 +225,12 @@ class SmoothMaps final : public march::Maps {
     base_ = open();
     start_inputs_.assign(at_.inputs.begin(), at_.inputs.end());
     nominals_.assign(n_, 1);
+    if (n_ > 0) base_->get_states(states);
+    scales_ = setup_.scale;
+    for (std::size_t e = 0; e < free_ && is_parameter(e); ++e) {
+      if (at_.parameters[setup_.free[e]] == 0) find_scale(e, states);
+    }
     if (n_ == 0) return;
-    base_->get_states(states);
     base_->get_nominals(nominals_);
     for (double& nominal : nominals_) nominal = std::isnormal(nominal) ? std::abs(nominal) : 1;
     integrator_.emplace(Integrator::Equations{
@@ -249,7 +280,8 @@ class SmoothMaps final : public march::Maps {
   void integrate(Numbers tangents, Numbers sizes, Sums states) {
     if (n_ == 0) return;
     std::ranges::copy(at_.states, states.begin());
-    integrator_->restart(at_.time, at_.states, tangents, sizes);
+    integrator_->restart(at_.time, at_.length / (setup_.stop - setup_.start), at_.states, tangents,
+                         sizes);
     const double end = at_.time + at_.length;
     std::size_t steps = 0;
     for (double time = at_.time; time < end;) {
@@ -340,7 +372,7 @@ class SmoothMaps final : public march::Maps {
   std::array<Jacobian, 3> jacobians_;
   Point at_;
   Numbers changes_;
-  Vector moved_, seed_, found_, nominals_, start_inputs_;
+  Vector moved_, seed_, found_, nominals_, start_inputs_, scales_;
 };
 
 }  // namespace

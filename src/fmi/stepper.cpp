@@ -42,6 +42,13 @@ class Stepper final : public march::Stepper, public march::detail::Retunable {
       find_inputs(run);
       runs_.push_back(simulate(layout_, setup_, moved, inputs_));
     }
+    if (directions > 0) runs_[0]->jumped.resize(middle_.size());
+    if (directions > 0 && !layout_.is_exchange && layout_.description().indicator_count > 0) {
+      journal.doubts.push_back(fmt::format(
+          "{} has events, which in co-simulation may fall on its own steps, where differences do "
+          "not see them move; use interface = \"model-exchange\" if it has that",
+          layout_.package->label()));
+    }
     spread_.assign(directions * middle_.size(), 0);
     is_rough_.assign(middle_.size(), false);
     if (directions > 0) {
@@ -60,6 +67,7 @@ class Stepper final : public march::Stepper, public march::detail::Retunable {
   march::StepReport step(double limit, march::Journal& journal, Record* /*record*/) override {
     if (clock_.has_reached(limit)) return {.time = limit};
     const double end = clock_.step_end(limit);
+    if (runs_.size() > 1) std::fill(runs_[0]->jumped.begin(), runs_[0]->jumped.end(), false);
     // In explicit exchange, nothing moves that the last `retune` has not set.
     const bool is_still = runs_.size() == 1 && tuning.ports.size() == 2 * inputs_.size() &&
                           std::ranges::all_of(slopes_, [](double slope) { return slope == 0; });
@@ -70,6 +78,13 @@ class Stepper final : public march::Stepper, public march::detail::Retunable {
     }
     clock_.move_to(runs_[0]->time);
     if (!is_still) set_inputs();
+    const std::vector<march::Event>& events = runs_[0]->events;
+    has_moving_events_ = !tuning.is_trial && std::ranges::any_of(runs_, [&](const auto& run) {
+      return !std::ranges::equal(run->events, events,
+                                 [&](const march::Event& a, const march::Event& b) {
+                                   return std::abs(a.time - b.time) <= 1e-9 * step_;
+                                 });
+    });
     return report(journal);
   }
 
@@ -108,7 +123,13 @@ class Stepper final : public march::Stepper, public march::detail::Retunable {
     }
   }
 
-  void retune(march::Journal& /*journal*/, Record* /*record*/) override { set_inputs(); }
+  void retune(march::Journal& journal, Record* /*record*/) override {
+    set_inputs();
+    if (!runs_[0]->events.empty()) report(journal);
+  }
+  bool has_jumped_within(std::size_t output) const override {
+    return has_moving_events_ && runs_[0]->jumped[output];
+  }
 
   void reverse_outputs(Numbers /*weights*/) override { refuse_adjoint(); }
   bool reverse_step(Record& /*record*/) override { refuse_adjoint(); }
@@ -176,8 +197,9 @@ class Stepper final : public march::Stepper, public march::detail::Retunable {
   march::detail::StepClock clock_;
   std::vector<std::unique_ptr<Simulation>> runs_;
   std::vector<double> inputs_, slopes_, middle_, up_, down_;
-  std::vector<double> spread_;  // The largest difference so far, [output][direction].
-  std::vector<bool> is_rough_;  // The three runs are far from lying on a line.
+  std::vector<double> spread_;      // The largest difference so far, [output][direction].
+  bool has_moving_events_ = false;  // In the last step.
+  std::vector<bool> is_rough_;      // The three runs are far from lying on a line.
 };
 
 }  // namespace

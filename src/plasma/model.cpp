@@ -96,7 +96,8 @@ Loaded load_tree(const Node& configuration, const std::filesystem::path& folder,
                 .steps = describe_method(scenario, {}),
                 .notes = scenario.findings.notes,
                 .warnings = scenario.findings.warnings,
-                .files = scenario.findings.files};
+                .files = scenario.findings.files,
+                .flux_module = scenario.findings.flux_module};
   loaded.model = loaded.with_steps({});
   if (scenario.restart && scenario.restart->stitch) loaded.stitch = scenario.restart->file;
   return loaded;

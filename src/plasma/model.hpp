@@ -13,6 +13,8 @@
 
 namespace saltus::plasma {
 
+struct FluxModule;
+
 /// Changes to the time steps, for checks.
 struct StepOverride {
   std::optional<double> fixed;  ///< This step, in place of the configuration's.
@@ -29,8 +31,9 @@ struct Loaded {
   std::string steps;               ///< Such as "fixed steps of 2 s".
   std::vector<std::string> notes;  ///< Such as the conventions found in an equilibrium file.
   std::vector<std::string> warnings;
-  std::vector<std::filesystem::path> files;     ///< All that were read.
-  std::optional<std::filesystem::path> stitch;  ///< The result that this run continues.
+  std::vector<std::filesystem::path> files;       ///< All that were read.
+  std::optional<std::filesystem::path> stitch;    ///< The result that this run continues.
+  std::shared_ptr<const FluxModule> flux_module;  ///< Null without QLKNN.
 };
 
 /// Paths in the configuration are taken from `folder`.

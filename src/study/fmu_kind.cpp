@@ -46,6 +46,15 @@ Refinement refine(const std::shared_ptr<const fmi::Package>& package, const fmi:
 
 LoadedModel load_unit(Node& root, const std::shared_ptr<const fmi::Package>& package,
                       fmi::Options options) {
+  const Node& model = *root.find("model");
+  if (const Node* interface = model.find("interface")) {
+    using enum fmi::Interface;
+    constexpr std::array interfaces{automatic, co_simulation, model_exchange};
+    options.interface =
+        interfaces[interface->as_choice({"auto", "co-simulation", "model-exchange"})];
+  }
+  if (const Node* derivatives = model.find("derivatives"))
+    options.differences = derivatives->as_choice({"auto", "differences"}) == 1;
   if (const Node* time = root.find("time")) {
     time->allow({"start", "stop", "step", "rtol"});
     if (const Node* step = time->find("step")) options.step = step->as_positive();
@@ -55,8 +64,7 @@ LoadedModel load_unit(Node& root, const std::shared_ptr<const fmi::Package>& pac
     }
   }
   take_texts(root, package->description(), options);
-  const fmi::Loaded loaded =
-      root.find("model")->locate([&] { return load_package(package, options); });
+  const fmi::Loaded loaded = model.locate([&] { return load_package(package, options); });
   LoadedModel result{.model = loaded.model, .warnings = loaded.warnings};
   const bool is_exchange = loaded.options.interface == fmi::Interface::model_exchange;
   result.settings.push_back({"model.interface", is_exchange ? "model-exchange" : "co-simulation"});
@@ -70,17 +78,9 @@ LoadedModel load_unit(Node& root, const std::shared_ptr<const fmi::Package>& pac
   return result;
 }
 
-LoadedModel load_fmu(Node& root, Files& files, fmi::Options options) {
+LoadedModel load_fmu(Node& root, Files& files, const fmi::Options& options) {
   const Node& model = *root.find("model");
   model.allow({"kind", "file", "interface", "derivatives"});
-  if (const Node* interface = model.find("interface")) {
-    using enum fmi::Interface;
-    constexpr std::array interfaces{automatic, co_simulation, model_exchange};
-    options.interface =
-        interfaces[interface->as_choice({"auto", "co-simulation", "model-exchange"})];
-  }
-  if (const Node* derivatives = model.find("derivatives"))
-    options.differences = derivatives->as_choice({"auto", "differences"}) == 1;
   const std::filesystem::path file = files.find(model.require("file", "\"model.fmu\""));
   const auto package = std::make_shared<const fmi::Package>(file, file.string());
   LoadedModel loaded = load_unit(root, package, options);

@@ -7,8 +7,8 @@
 namespace saltus::study {
 
 /// The keys of a case or a part go on top of `options`. Removes the parameters that are text.
-LoadedModel load_fmu(Node& root, Files& files, fmi::Options options);
-/// The same for a unit that is already open. Only [time] and [parameters] are read.
+LoadedModel load_fmu(Node& root, Files& files, const fmi::Options& options);
+/// The same for a unit that is already open.
 LoadedModel load_unit(Node& root, const std::shared_ptr<const fmi::Package>& package,
                       fmi::Options options);
 

@@ -13,6 +13,7 @@
 
 #include "base/node.hpp"
 #include "march/mapped.hpp"
+#include "plasma/model.hpp"
 #include "report/result.hpp"
 #include "saltus/plasma/load.hpp"
 #include "study/derived_outputs.hpp"
@@ -64,6 +65,7 @@ struct LoadedModel {
   Viewer view;                                   ///< Empty if the model has no body to show.
   Smoothing smooth;                              ///< Empty if the model has no equations to smooth.
   std::shared_ptr<const ModelicaSource> source;  ///< Null for the other kinds.
+  std::shared_ptr<const plasma::FluxModule> flux_module;  ///< Of a plasma with QLKNN.
 };
 
 /// The files that a case names.

@@ -86,6 +86,7 @@ LoadedModel load(const Recipe& recipe) {
   result.notes = loaded.notes;
   result.warnings = loaded.warnings;
   result.files = loaded.files;
+  result.flux_module = loaded.flux_module;
   result.stitch = loaded.stitch;
   result.configuration = plasma::to_json(recipe.scenario->configuration);
   result.refine = [recipe, loaded](const std::vector<double>& times) {

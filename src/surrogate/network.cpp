@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <string_view>
@@ -40,6 +42,11 @@ std::vector<Item> one_each(const std::vector<Item>& given, std::size_t count, It
 }
 
 }  // namespace
+
+double new_identity() {
+  static std::atomic<std::uint64_t> next = 0x7e5a'17c0'0000'0000;
+  return std::bit_cast<double>(next++);
+}
 
 Network::Network(const Definition& definition, const Kernels* kernels) : kernels_(kernels) {
   if (definition.layers.empty()) throw InputError("the network has no layers");

@@ -42,6 +42,10 @@ struct Definition {
   std::vector<Interval> ranges;      ///< Of the inputs in training. Empty if not known.
 };
 
+/// Marks whose numbers a scratch array holds. Never the same twice, and nothing that a computation
+/// would leave behind.
+double new_identity();
+
 class Network {
  public:
   /// Throws InputError if sizes disagree or a number is not finite.

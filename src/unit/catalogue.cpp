@@ -25,7 +25,12 @@ class Lister {
   void list() {
     add({"time", "s"}, Role::time, 0);
     const march::Signature own = system_.signature;
-    for (std::size_t i = 0; i < own.inputs.size(); ++i) add(own.inputs[i], Role::input, i);
+    for (std::size_t i = 0; i < own.inputs.size(); ++i) {
+      const expr::Node& start =
+          system_.graph[system_.outputs[own.outputs.size() - own.inputs.size() + i]];
+      add(own.inputs[i], Role::input, i).declared.value =
+          start.op == expr::Op::constant ? start.value : 0;
+    }
     for (std::size_t i = 0; i < own.outputs.size(); ++i) {
       if (!own.outputs[i].hidden && !taken_.contains(own.outputs[i].name))
         add(own.outputs[i], Role::output, i);
@@ -105,7 +110,12 @@ class Lister {
 
 Catalogue::Catalogue(Recipe source) : recipe(std::move(source)) {
   modelica::Dealings dealings{.changed = recipe.changed, .copies = recipe.tables};
-  const modelica::FlatModel flat = modelica::read_model(recipe.text, recipe.file, {}, dealings);
+  modelica::FlatModel flat = modelica::read_model(recipe.text, recipe.file, {}, dealings);
+  // The inputs' start values are asked for as the last outputs.
+  for (const modelica::Variable& variable : flat.variables) {
+    if (variable.role == modelica::Variable::Role::input)
+      flat.extras.push_back({{}, variable.guess});
+  }
   system = modelica::lower(flat);
   Lister(flat, *this).list();
   model = ode::make_model(system, recipe.time);

@@ -52,7 +52,7 @@ std::shared_ptr<const Catalogue> catalogue_for(const std::string& token, const c
   static std::pair<std::string, std::shared_ptr<const Catalogue>> last;
   const std::lock_guard lock(mutex);
   const std::filesystem::path folder = resources != nullptr ? resources : "";
-  if (read_bytes(folder / "token.txt") != token)
+  if (saltus::read_bytes(folder / "token.txt") != token)
     throw InputError("the instantiation token is that of another unit");
   if (last.first != token) last = {token, std::make_shared<const Catalogue>(read_recipe(folder))};
   return last.second;

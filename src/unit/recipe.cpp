@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <fstream>
 #include <sstream>
 
 #include "fmi/xml.hpp"
@@ -24,14 +23,6 @@ pugi::xml_node add_named(pugi::xml_node parent, const char* kind, const std::str
 }
 
 }  // namespace
-
-std::string read_bytes(const std::filesystem::path& file) {
-  const std::ifstream stream(file, std::ios::binary);
-  if (!stream) throw InputError({file.string()}, "this cannot be read; check that it is there");
-  std::ostringstream bytes;
-  bytes << stream.rdbuf();
-  return std::move(bytes).str();
-}
 
 std::map<std::string, std::string> to_resources(const Recipe& recipe) {
   std::map<std::string, std::string> files{{"model.mo", recipe.text}};

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "base/text_file.hpp"
 #include "saltus/modelica/load.hpp"
 
 namespace saltus::unit {
@@ -20,7 +21,5 @@ struct Recipe {
 /// By name in the folder of resources. Both throw InputError.
 std::map<std::string, std::string> to_resources(const Recipe& recipe);
 Recipe read_recipe(const std::filesystem::path& resources);
-
-std::string read_bytes(const std::filesystem::path& file);
 
 }  // namespace saltus::unit

@@ -32,10 +32,11 @@ Simulator::Simulator(std::shared_ptr<const Catalogue> catalogue)
 void Simulator::reset() {
   const march::Signature& model = catalogue_->model->signature();
   parameters_.assign(model.parameters.size(), 0);
+  inputs_.assign(model.inputs.size(), 0);
   for (const Entry& entry : catalogue_->entries) {
     if (entry.role == Role::parameter) parameters_[entry.place] = *entry.declared.value;
+    if (entry.role == Role::input) inputs_[entry.place] = *entry.declared.value;
   }
-  inputs_.assign(model.inputs.size(), 0);
   outputs_.resize(model.outputs.size());
   enter_initialisation(catalogue_->recipe.start.value_or(0), std::nullopt, std::nullopt);
   mode_ = Mode::instantiated;

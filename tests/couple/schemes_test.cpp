@@ -133,7 +133,8 @@ TEST(Schemes, ChosenMacroStepsFollowTheTolerance) {
       // The phase takes the error of the water's force, which is five times that of the body's.
       EXPECT_NEAR(run.objective, std::cos(4.0), 10 * rtol);
       EXPECT_NEAR(run.gradient[1], std::sin(4.0) / 3, 10 * rtol);
-      EXPECT_LT(run.runs[0].steps.count, 20 + 3 / std::sqrt(rtol));
+      EXPECT_LT(run.runs[0].steps.count, 40 + 4 / std::sqrt(rtol));
+      EXPECT_EQ(run.doubts.empty(), sweep == march::Derivative::tangent);
     }
   }
 }
@@ -159,6 +160,52 @@ TEST(Schemes, AnEventInsideAPartMovesWithAnotherPartsParameter) {
   const march::Problem problem = ending_in(model, "ball.h", 1, {{"magnet.k", 2}});
   three_ways(problem);
   EXPECT_EQ(evaluate(problem).runs[0].events.at(0).cause, "ball: h < 0");
+}
+
+march::Evaluation summed(const std::string& signal, double p, const Options& options,
+                         march::Hold hold = march::Hold::linear, const std::string& rate = "u") {
+  const auto model =
+      load({equations("a", "parameter Real p = 1; Real s = " + signal + ";"),
+            equations("b", "input Real u; Real y(start = 0); equation der(y) = " + rate + ";")},
+           {{.from = "a.s", .to = "b.u", .hold = hold}}, options);
+  return evaluate(ending_in(model, "b.y", 1, {{"a.p", p}}), march::Derivative::tangent);
+}
+
+TEST(Schemes, ChosenMacroStepsFollowTangentsAndPulses) {
+  EXPECT_NEAR(summed("p * sin(120 * time)", 0, {.rtol = 1e-5}).gradient[0],
+              (1 - std::cos(120)) / 120, 1e-6);
+  EXPECT_NEAR(summed("if time > 0.52 and time < 0.53 then p else 0", 1, {.rtol = 1e-4}).objective,
+              0.01, 1e-6);
+  EXPECT_THAT(summed("p * sin(120 * time)", 1e-9, {.rtol = 1e-4}).warnings,
+              testing::Contains(HasSubstr("time.atol")));
+}
+
+TEST(Schemes, AThresholdOnAHeldInputIsDoubted) {
+  const std::string rate = "if u > 0.503 then 1 else 0";
+  const march::Evaluation followed =
+      summed("p * time", 1, {.step = 0.01}, march::Hold::linear, rate);
+  EXPECT_NEAR(followed.gradient[0], 0.503, 1e-9);
+  EXPECT_TRUE(followed.doubts.empty());
+  EXPECT_THAT(summed("p * time", 1, {.step = 0.01}, march::Hold::step, rate).doubts,
+              testing::Contains(HasSubstr("a held input")));
+}
+
+TEST(Schemes, ASmallSignalOnALargeOffsetConverges) {
+  const auto model = load({equations("body",
+                                     "input Real p; Real x(start = 1e-4), v(start = 0), a = p - "
+                                     "101325 - 24 * x; equation der(x) = v; der(v) = a;"),
+                           equations("water", "input Real a; Real p = 101325 - 5 * a;")},
+                          {{"body.a", "water.a"}, {"water.p", "body.p"}}, {.step = 1e-3});
+  EXPECT_NEAR(evaluate(ending_in(model, "body.x", 1)).objective, 1e-4 * std::cos(2.0), 1e-9);
+}
+
+TEST(Schemes, ALoopWithManySolutionsHasNoGradient) {
+  const auto model = load({equations("a", "parameter Real p = 0; input Real u; Real s = u + p;"),
+                           equations("b", "input Real u; Real s = u;")},
+                          {{"a.s", "b.u"}, {"b.s", "a.u"}}, {.step = 0.1});
+  for (const auto sweep : {march::Derivative::tangent, march::Derivative::adjoint})
+    EXPECT_THAT(evaluate(ending_in(model, "a.u", 1, {{"a.p", 0}}), sweep).failure,
+                HasSubstr("many solutions"));
 }
 
 // Rings and chains of three parts, with fields whose sizes differ by a factor of a million.

@@ -76,8 +76,10 @@ class Coupled(PackageTest):
             },
             time={"step": 1, "stop": 3},
             parameters={"control.gain": {}},
-            objective={"final": "control.T"},
+            objective={"final": "'plasma.T_e(0.2)'"},
         )
+        final = case.run().final
+        self.assertEqual(final["plasma.T_e(0.2)"], case.run().objective)
         self.assertGreater(self.assert_checked(case)[0], 0)
 
     def test_inputs_come_from_constants_or_a_table_and_sizes_from_parameters(self):
@@ -107,6 +109,7 @@ class Coupled(PackageTest):
             ('"structure.v"', '"structure.x"', ":12: 'structure.x' is in 'm', and 'fluid.v' in 'm/s'"),
             ('["structure.v", "fluid.v"],', "", ":11: the input 'fluid.v' is not connected"),
             ('["structure.v", "fluid.v"]', '["structure.v"]', ":12: .*a pair"),
+            ("step = 0.01", 'rtol = 1e-4\n[objective]\nintegral = "structure.x"', ":26: an integral"),
             ("step = 0.01", "", ":23: the parts need a macro step"),
             ('"fluid.mo"', '"fluid.mo"\ntime.stop = 1', ":22: all parts start and stop together"),
             ('"coupled"', '"coupled"\nacceleration = "aitkin"', ":11: .*'aitken'"),

@@ -17,7 +17,7 @@ LOOP = """model Loop
   parameter Real a = 2, b = 3 * a;
   parameter Integer n = 2;
   parameter Boolean on = true;
-  input Real u, w;
+  input Real u(start = 2, min = 0), w;
   Real x(start = 0.5), y, z;
   Boolean high = u > 1;
 equation
@@ -66,7 +66,7 @@ class Export(PackageTest):
 
     def test_derivatives_three_ways_through_a_loop(self):
         unit = self.open(units.by_saltus(LOOP))
-        unit.setFloat64(self.of("a", "u", "w"), [1, 2, 1.5])
+        unit.setFloat64(self.of("a", "w"), [1, 1.5])
         unit.exitInitializationMode()
         self.assertEqual(unit.getFloat64(self.of("b")) + unit.getBoolean(self.of("high")), [3, True])
         unknowns, knowns = self.of("der(x)", "y", "z"), self.of("x", "u", "w")

@@ -95,6 +95,19 @@ class Derivatives(PackageTest):
         assert_close(result.gradient["e"], exact, 1e-5)
         self.assertRegex(" ".join(result.warnings), r"Ball\.fmu are central differences")
 
+    def test_what_differences_miss_at_events_is_doubted(self):
+        file, free = units.by_openmodelica(units.BALL), {"parameters": {"e": {}}, "objective": {"final": "h"}}
+        self.assertIn("may fall on its own steps", " ".join(quietly(saltus.load(file, **free).grad).warnings))
+        parts = {"ball": {"model": file} | EXCHANGE, "spring": units.SPRING}
+        for output, is_doubted in (("h", False), ("bounces", True)):
+            case = saltus.load({"parts": parts, "connect": [[f"ball.{output}", "spring.u"]]}, time={"step": 0.01, "stop": 1.5})
+            said = quietly(case.grad, parameters={"ball.e": {}}, objective={"final": "spring.x"}).warnings
+            self.assertEqual("jumps at times that may move" in " ".join(said), is_doubted)
+
+    def test_many_short_steps_add_no_error(self):
+        result = saltus.load(units.from_c()).run(time={"step": 1e-4})
+        assert_close(result.final["T[1]"], 20 + 60 / math.e, 1e-6)
+
     def test_a_fit_through_a_python_unit(self):
         times = np.arange(1, 11) / 10
         data = {"time": times, "y": 1 - 0.85 ** (20 * times)}

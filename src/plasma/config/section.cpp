@@ -214,6 +214,10 @@ void Section::note(const std::string& text) const { add_once(shared_->findings.n
 
 void Section::warn(const std::string& text) const { add_once(shared_->findings.warnings, text); }
 
+void Section::offer(std::shared_ptr<const FluxModule> module) const {
+  shared_->findings.flux_module = std::move(module);
+}
+
 void Section::add_break(double time) const { shared_->findings.breaks.push_back(time); }
 
 std::filesystem::path Section::find_file(std::string_view key, const std::filesystem::path& name,

@@ -16,6 +16,8 @@
 
 namespace saltus::plasma {
 
+struct FluxModule;
+
 /// In the configuration's units.
 struct Range {
   double min = -std::numeric_limits<double>::infinity();
@@ -91,6 +93,9 @@ class Section {
   std::filesystem::path find_file(std::string_view key, const std::filesystem::path& name,
                                   std::string_view package_folder = {}) const;
 
+  /// Makes a module known to those who train a surrogate for it.
+  void offer(std::shared_ptr<const FluxModule> module) const;
+
   /// What reading the whole configuration has found.
   struct Findings {
     std::vector<march::Parameter> parameters;
@@ -98,6 +103,7 @@ class Section {
     std::vector<std::string> notes;
     std::vector<std::string> warnings;
     std::vector<std::filesystem::path> files;
+    std::shared_ptr<const FluxModule> flux_module;
   };
   /// Call last. Refuses the first key, at any depth, that nothing read.
   Findings finish() const;

@@ -41,6 +41,8 @@ void add_balances(const Ending& ending, Outputs& outputs) {
   add(channel::T_e, "heat_flux_e", "heat_source_e", true);
   add(channel::n_e, "particle_flux", "particle_source", false);
   outputs.add({"flux_std", "", Place::face, physics.turbulence.total.flux_std});
+  for (const auto& [name, value] : physics.turbulence.extras)
+    outputs.add({name, "", Place::face, value});
   outputs.add({"ok_equilibrium", "", Place::face, ending.stage.ok});
   outputs.add({"ok_transport", "", Place::face, physics.turbulence.total.ok});
   outputs.add({"ok_sources", "", Place::cell, physics.sources.total.ok});
@@ -91,6 +93,9 @@ std::vector<Field> watch(const Scenario& scenario, const Ending& ending) {
   values[watched::ok_transport] = smallest(physics.turbulence.total.ok);
   values[watched::ok_sources] = smallest(physics.sources.total.ok);
   values[watched::ok_sawtooth] = smallest(ending.sawtooth.ok);
+  const Field& halts = physics.turbulence.halts;
+  values[watched::halt] =
+      halts.is_constant() && halts.size() == 1 ? -1 : largest(select(halts, now.grid.rho.face, -1));
   return values;
 }
 

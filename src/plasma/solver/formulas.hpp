@@ -22,7 +22,9 @@ namespace watched {
 // clang-format off
 enum : std::size_t {
   fixed_step, diffusion_time, crash, least_n_i, least_n_impurity, net_heating,
-  ok_equilibrium, ok_transport, ok_sources, ok_sawtooth, count
+  ok_equilibrium, ok_transport, ok_sources, ok_sawtooth,
+  halt,  // The radius at which a guard ends the run, or -1.
+  count
 };
 // clang-format on
 }  // namespace watched

@@ -248,6 +248,13 @@ class Stepper : public march::Stepper, public march::detail::Retunable {
   }
 
   void warn_of_masks(march::Journal& journal) {
+    if (pace_.watched[watched::halt] >= 0) {
+      throw NumericalError(fmt::format(
+          "at time {:.6g} and rho {:.3g}, the transport's network is outside what it was trained "
+          "on, "
+          "and its guard stops the run; train it there, or choose another transport.guard",
+          pace_.time, pace_.watched[watched::halt]));
+    }
     constexpr std::array modules{"equilibrium", "transport", "sources", "sawtooth"};
     for (std::size_t k = 0; k < modules.size(); ++k) {
       if (distrusted_[k] || pace_.watched[watched::ok_equilibrium + k] != 0) continue;

@@ -122,10 +122,13 @@ Masks coverage(const Component& component, const Field& domain, const Field& tim
 }
 
 /// Adds a component to the total on the faces `used`. Returns whether it has parts.
-bool add_total(Transport& total, const Component& component, const Plasma& plasma,
-               const Masks& used, const Field& wanted) {
+bool add_total(Turbulence& sum, const Component& component, const Plasma& plasma, const Masks& used,
+               const Field& wanted) {
   const Field needed = any(used) && wanted;
   const Turbulence bare = component.model(plasma, needed);
+  Transport& total = sum.total;
+  sum.halts = sum.halts || (needed && bare.halts);
+  if (sum.extras.empty()) sum.extras = bare.extras;
   for (std::size_t k = 0; k < channels.size(); ++k) {
     total.*channels[k].member += select(used[k], bare.total.*channels[k].member, 0.0);
   }
@@ -158,7 +161,7 @@ void add_list(Turbulence& sum, const std::vector<Component>& list, const std::ve
         open[k] = open[k] && !closed[k];
       }
     }
-    if (!add_total(sum.total, component, plasma, used, wanted)) continue;
+    if (!add_total(sum, component, plasma, used, wanted)) continue;
     // Parts also show on discarded faces. Only outputs pay for this second look.
     for (const auto& [name, value] : component.model(plasma, any(open)).parts) {
       Field& part = find_part(shown, name);

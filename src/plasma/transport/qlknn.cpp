@@ -16,6 +16,7 @@
 #include "plasma/collisions.hpp"
 #include "plasma/constants.hpp"
 #include "plasma/grid.hpp"
+#include "plasma/transport/guarded.hpp"
 #include "plasma/transport/qlknn_file.hpp"
 #include "plasma/transport/qlknn_fluxes.hpp"
 #include "plasma/transport/transport.hpp"
@@ -60,6 +61,9 @@ constexpr std::array<NamedFeature, 10> named_features = {{
 enum Channel : std::size_t { ion_heat, electron_heat, particles, channel_count };
 enum Factor : std::size_t { itg_factor, etg_factor, factor_count };
 
+constexpr std::array<const char*, factor_count> factor_keys{"ITG_flux_ratio_correction",
+                                                            "ETG_correction_factor"};
+
 struct Contribution {
   const char* flux;
   const char* switch_key;
@@ -89,6 +93,9 @@ struct Settings {
   bool sawtooth_proxy = true;
   bool effective_particles = false;
   bool reports_modes = false;
+  bool reports_inputs = false;
+  surrogate::Action guard = surrogate::Action::report;
+  std::optional<FluxSurrogate> stand_in;
 
   std::shared_ptr<const QlknnFile> file;
   std::vector<Field Features::*> inputs;
@@ -220,25 +227,72 @@ void add_modes(Turbulence& result, const std::vector<Field>& totals,
   }
 }
 
-Turbulence turbulence(const Settings& settings, const Plasma& plasma, const Field& needed) {
-  const Features features = features_of(settings, plasma);
+std::vector<Field> network_inputs(const Settings& settings, const Features& features) {
   std::vector<Field> inputs;
-  Field trained = 1;
   for (std::size_t i = 0; i < settings.inputs.size(); ++i) {
     const Field& x = features.*settings.inputs[i];
     const surrogate::Interval& range = settings.file->network.ranges()[i];
-    trained = trained && within(x, range);
-    inputs.push_back(settings.clips_inputs ? clip(x, range, settings.clip_margin()) : x);
+    const bool clamps = settings.guard == surrogate::Action::clamp;
+    inputs.push_back(settings.clips_inputs ? clip(x, range, settings.clip_margin())
+                     : clamps              ? clip(x, range, 1)
+                                           : x);
   }
   inputs.push_back(settings.itg_correction());
   inputs.push_back(settings.etg_correction());
+  return inputs;
+}
 
-  const std::vector<Field> fluxes = field::apply(settings.by_channel, inputs, needed);
-  Turbulence result{coefficients(settings, plasma, features, fluxes)};
-  result.total.ok = trained || !needed;
-  if (settings.reports_modes) {
-    add_modes(result, fluxes, field::apply(settings.by_contribution, inputs, needed));
+std::vector<std::string> known_inputs() {
+  std::vector<std::string> names;
+  names.reserve(named_features.size() + factor_count);
+  for (const NamedFeature& feature : named_features) names.emplace_back(feature.name);
+  names.insert(names.end(), factor_keys.begin(), factor_keys.end());
+  return names;
+}
+
+// In the order of known_inputs(), and clipped as the network would get them.
+std::vector<Field> all_inputs(const Settings& settings, Features features) {
+  if (settings.clips_inputs) {
+    const std::vector<Field> clipped = network_inputs(settings, features);
+    for (std::size_t i = 0; i < settings.inputs.size(); ++i)
+      features.*settings.inputs[i] = clipped[i];
   }
+  std::vector<Field> inputs;
+  inputs.reserve(named_features.size() + factor_count);
+  for (const NamedFeature& feature : named_features) inputs.push_back(features.*feature.member);
+  inputs.insert(inputs.end(), {settings.itg_correction(), settings.etg_correction()});
+  return inputs;
+}
+
+Turbulence turbulence(const Settings& settings, const Plasma& plasma, const Field& needed) {
+  const Features features = features_of(settings, plasma);
+  const auto real = [&](const Field& where) {
+    return field::apply(settings.by_channel, network_inputs(settings, features), where);
+  };
+  GuardedFluxes found{.ok = 1};
+  if (settings.stand_in) {
+    found = (*settings.stand_in)(all_inputs(settings, features), needed, real);
+  } else {
+    found.fluxes = real(needed);
+    for (std::size_t i = 0; i < settings.inputs.size(); ++i)
+      found.ok =
+          found.ok && within(features.*settings.inputs[i], settings.file->network.ranges()[i]);
+  }
+  Turbulence result{coefficients(settings, plasma, features, found.fluxes)};
+  result.total.ok = found.ok || !needed;
+  result.total.flux_std = found.relative_std;
+  if (settings.guard == surrogate::Action::stop) result.halts = !found.ok;
+  if (settings.reports_modes) {
+    add_modes(result, found.fluxes,
+              field::apply(settings.by_contribution, network_inputs(settings, features), needed));
+  }
+  if (!settings.reports_inputs) return result;
+  const std::vector<Field> inputs = all_inputs(settings, features);
+  for (const std::string& name : known_inputs())
+    result.extras.emplace_back("qlknn_" + name, inputs[result.extras.size()]);
+  for (std::size_t k = 0; k < channel_count; ++k)
+    result.extras.emplace_back(std::string("qlknn_") + FluxModule::outputs[k], found.fluxes[k]);
+  result.extras.emplace_back("qlknn_used", needed);
   return result;
 }
 
@@ -280,7 +334,7 @@ fs::path find_model(const Section& table) {
   }
 }
 
-void connect_network(const Section& table, Settings& settings) {
+std::shared_ptr<const FluxModule> connect_network(const Section& table, Settings& settings) {
   const fs::path path = find_model(table);
   settings.file = std::make_shared<QlknnFile>(read_qlknn_file(path));
   const auto refuse = [&](std::string_view cause, std::string_view name) {
@@ -305,14 +359,42 @@ void connect_network(const Section& table, Settings& settings) {
   }
   settings.by_channel = sum_fluxes(settings.file, std::move(channels), factor_count);
   settings.by_contribution = sum_fluxes(settings.file, std::move(singles), factor_count);
+  FluxModule module{"QLKNN", settings.file->inputs, settings.by_channel};
+  module.inputs.insert(module.inputs.end(), factor_keys.begin(), factor_keys.end());
+  return std::make_shared<const FluxModule>(std::move(module));
+}
+
+void read_guard(const Section& table, Settings& settings) {
+  using surrogate::action_names;
+  const bool has_surrogate = table.has("surrogate");
+  const std::string guard =
+      table.choice("guard", has_surrogate ? "fallback" : "report", action_names);
+  settings.guard =
+      static_cast<surrogate::Action>(std::ranges::find(action_names, guard) - action_names.begin());
+  if (!has_surrogate && settings.guard == surrogate::Action::fallback)
+    table.fail("guard",
+               "has nothing to fall back to without a surrogate; choose \"clamp\", \"stop\" or "
+               "\"report\"");
+  if (has_surrogate && settings.reports_modes)
+    table.fail("output_mode_contributions",
+               "needs the modes, and a surrogate gives only their sums; remove one of them");
+  std::shared_ptr<const FluxModule> module;
+  const auto real = [&] {
+    if (!module) table.offer(module = connect_network(table, settings));
+    return module;
+  };
+  if (has_surrogate) settings.stand_in.emplace(table, settings.guard, known_inputs(), real);
+  if (!has_surrogate || settings.clips_inputs) real();
+  if (!module)
+    table.skip({"model_path", "qlknn_model_name", "include_ITG", "include_TEM", "include_ETG"});
 }
 
 }  // namespace
 
 BareModel read_qlknn(const Section& table) {
   Settings settings{
-      .itg_correction = table.number("ITG_flux_ratio_correction", 1.0),
-      .etg_correction = table.number("ETG_correction_factor", 1.0 / 3),
+      .itg_correction = table.number(factor_keys[itg_factor], 1.0),
+      .etg_correction = table.number(factor_keys[etg_factor], 1.0 / 3),
       .collisionality_multiplier = table.number("collisionality_multiplier", 1.0, positive),
       .least_density_drive = table.number("An_min", 0.05, positive),
       .clip_margin = table.number("clip_margin", 0.95),
@@ -322,10 +404,11 @@ BareModel read_qlknn(const Section& table) {
       .sawtooth_proxy = table.flag("q_sawtooth_proxy", true),
       .effective_particles = table.flag("DV_effective", false),
       .reports_modes = table.flag("output_mode_contributions", false),
+      .reports_inputs = table.flag("output_inputs", false),
   };
   table.choice("rotation_mode", "off", {"off"}, {"half_radius", "full_radius"});
   table.skip({"rotation_multiplier", "shear_suppression_alpha", "shear_suppression_mode"});
-  connect_network(table, settings);
+  read_guard(table, settings);
   return [settings](const Plasma& plasma, const Field& needed) {
     return turbulence(settings, plasma, needed);
   };

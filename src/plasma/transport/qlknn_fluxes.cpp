@@ -1,20 +1,11 @@
 #include "plasma/transport/qlknn_fluxes.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <bit>
-#include <cstdint>
 #include <span>
 #include <utility>
 
 namespace saltus::plasma {
 namespace {
-
-/// Never the same twice, and nothing that a computation would leave behind.
-double new_signature() {
-  static std::atomic<std::uint64_t> next = 0x7e5a'17c0'0000'0000;
-  return std::bit_cast<double>(next++);
-}
 
 class FluxSums final : public field::Pointwise {
  public:
@@ -117,7 +108,7 @@ class FluxSums final : public field::Pointwise {
   std::size_t features_;
   std::size_t targets_;
   std::size_t inputs_;
-  double signature_ = new_signature();
+  double signature_ = surrogate::new_identity();
 };
 
 }  // namespace

@@ -18,6 +18,9 @@ struct Turbulence {
   /// Shares of the total under their output names, such as "chi_bohm_e", on faces. The start of the
   /// name gives the channel: "chi_" with the ending "_i" or "_e", "D_" or "V_".
   std::vector<std::pair<std::string, Field>> parts;
+  /// Further outputs on faces, as they are.
+  std::vector<std::pair<std::string, Field>> extras;
+  Field halts;  ///< Where a guard ends the run.
 };
 
 /// A bare model. Faces where `needed` is 0 are discarded, so a costly model skips them.

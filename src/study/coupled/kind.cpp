@@ -46,6 +46,7 @@ Refinement refine(const Recipe& recipe) {
   if (options.rtol) {
     options.rtol = std::max(*options.rtol / 100, tightest_rtol);
     options.atol /= 100;
+    options.step /= 2;
     whole.description = fmt::format("rtol {:g} and finer parts", *options.rtol);
     whole.quieter = true;
     whole.model = recipe.make(options, finer);
@@ -122,6 +123,15 @@ LoadedModel load_coupled(Node& root, Files& files, std::size_t threads, const Su
     model.require("parts", "{ a = { file = \"a.mo\" }, b = { file = \"b.fmu\" } }");
   }
 
+  if (const Node* objective = root.find("objective");
+      options.rtol && objective && objective->find("integral")) {
+    objective->find("integral")
+        ->fail(
+            "an integral is summed over the macro steps, and time.rtol does not watch it; give "
+            "time.step, or "
+            "integrate it as a state of a part and name that under 'final'");
+  }
+
   coupled::PartLoader loader{root, files, threads, supplied, recipe->connections};
   if (options.step > 0 && !options.rtol) loader.macro_step = options.step;
   const Node tables = model.find("parts") != nullptr ? *model.find("parts") : Node{};
@@ -130,6 +140,12 @@ LoadedModel load_coupled(Node& root, Files& files, std::size_t threads, const Su
   for (const Node& table : tables.entries()) {
     if (std::ranges::count(system.components, table.key, &fmi::ssp::Component::name) == 0)
       recipe->parts.push_back(loader.load(table));
+  }
+  for (const auto& [part, own] : recipe->parts) {
+    for (const march::Variable& output : part.model->signature().outputs) {
+      if (output.hidden && output.name.ends_with(')'))
+        recipe->heading.outputs.push_back({part.name + "." + output.name});
+    }
   }
   for (const auto& [from, to, factor, offset, where] : system.wires)
     recipe->connections.push_back(

@@ -135,7 +135,7 @@ LoadedPart PartLoader::load(const Node& table) const {
 }
 
 LoadedPart PartLoader::load(const fmi::ssp::Component& component, const Node* table) const {
-  if (table != nullptr) table->allow({"time", "inputs"});
+  if (table != nullptr) table->allow({"time", "inputs", "interface", "derivatives"});
   const Node plain{.key = component.name, .where = component.where};
   fmi::Options options = component.options;
   options.step = macro_step;

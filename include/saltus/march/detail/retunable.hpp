@@ -63,6 +63,11 @@ class Retunable {
   virtual void save_adjoint(Record& snapshot) = 0;
   /// With the ports as they were then.
   virtual void restore_adjoint(Record& snapshot) = 0;
+  /// For a stepper whose steps pass over events: whether the output jumped in the last step, at a
+  /// time that the free parameters move.
+  virtual bool has_jumped_within(std::size_t /*output*/) const { return false; }
+  /// The step stands, and will not be rolled back. Only a stepper with ports is told so.
+  virtual void confirm(Journal& /*journal*/) {}
 
   Tuning tuning;
 };

@@ -74,6 +74,18 @@ const std::string& Node::as_text() const {
   return text;
 }
 
+std::vector<std::string> Node::as_names() const {
+  if (kind == Kind::text) return {text};
+  if (kind != Kind::list || children.empty()) fail_type(R"(a list of names, such as ["x", "y"])");
+  std::vector<std::string> names;
+  for (const Node& child : children) {
+    if (std::ranges::count(names, child.as_text()) > 0)
+      child.fail(quote(child.text) + " is listed twice; remove one");
+    names.push_back(child.text);
+  }
+  return names;
+}
+
 bool Node::as_boolean() const {
   if (kind != Kind::boolean) fail_type("true or false");
   return number != 0;

@@ -40,6 +40,8 @@ struct Node {
   void allow(const std::vector<std::string>& keys) const;
 
   const std::string& as_text() const;
+  /// A list of texts that differ, or one text.
+  std::vector<std::string> as_names() const;
   bool as_boolean() const;
   double as_number() const;  ///< Finite.
   double as_bound() const;   ///< May be infinite.

@@ -86,12 +86,19 @@ void add_commands(CLI::App& app, Arguments& arguments) {
               "  saltus sweep case.toml --set sweep.samples=10000\n"
               "  saltus sweep ball.mo --set time.stop=3 --set 'sweep.parameters.e=[0.6,0.7,0.8]'\n"
               "  mpirun -n 8 saltus sweep case.toml");
-  CLI::App& exporter =
-      add_command(app, arguments, "export", "Write a Modelica model as an FMU",
-                  "  saltus export ball.mo --fmu ball.fmu\n"
-                  "  saltus export case.toml --fmu tuned.fmu --set parameters.k=2");
-  exporter.add_option("--fmu", arguments.fmu, "The file to write")->type_name("FILE");
-  exporter.get_option("--out")->description("Not used, since --fmu names the file");
+  add_command(app, arguments, "train", "Train a guarded surrogate, or a model's networks",
+              "  saltus train case.toml\n"
+              "  saltus train scenario.py --set train.module=transport --out qlknn");
+  CLI::App& exporter = add_command(
+      app, arguments, "export", "Write a Modelica model as an FMU, or a surrogate as ONNX",
+      "  saltus export ball.mo --fmu ball.fmu\n"
+      "  saltus export case.toml --fmu tuned.fmu --set parameters.k=2\n"
+      "  saltus export saltus-out/model.surrogate --onnx model.onnx");
+  exporter.add_option("--fmu", arguments.fmu, "The FMU to write")->type_name("FILE");
+  exporter.add_option("--onnx", arguments.onnx, "The network to write")
+      ->type_name("FILE")
+      ->excludes("--fmu");
+  exporter.get_option("--out")->description("Not used, since --fmu or --onnx names the file");
   CLI::App& inspect = add_command(
       app, arguments, "inspect", "Show parameters, states, loops and events; write a starter case",
       "  saltus inspect ball.mo\n"
@@ -149,7 +156,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
     if (word != "--") fail_unexpected(command, word);
   }
   if (arguments.file.empty()) fail("the name of the case is empty; name a file");
-  if (arguments.command == "export" && arguments.fmu.empty())
+  if (arguments.command == "export" && arguments.fmu.empty() && arguments.onnx.empty())
     fail("name the file to write, as in: saltus export " + arguments.file + " --fmu model.fmu");
   if (arguments.out.empty()) fail("--out is empty; name a folder");
   return arguments;

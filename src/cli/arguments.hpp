@@ -18,7 +18,7 @@ struct Arguments {
   std::string mode;        ///< Empty for the cheaper one.
   std::size_t starts = 0;  ///< 0 leaves it to the case.
   bool profile = false;
-  std::string fmu;
+  std::string fmu, onnx;
 };
 
 /// Absent if there is nothing left to do, as after --help. Throws InputError for wrong usage.

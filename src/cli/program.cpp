@@ -14,6 +14,7 @@
 #include "study/export.hpp"
 #include "study/inspect.hpp"
 #include "study/sweep/sweep.hpp"
+#include "study/train/train.hpp"
 
 namespace saltus::cli {
 namespace {
@@ -80,8 +81,10 @@ int inspect(const Arguments& arguments, const study::Supplied& supplied) {
   return 0;
 }
 
-int export_fmu(const Arguments& arguments, const study::Supplied& supplied) {
-  const auto made = study::export_fmu(arguments.file, arguments.overrides, arguments.fmu, supplied);
+int export_file(const Arguments& arguments, const study::Supplied& supplied) {
+  const auto made = !arguments.onnx.empty() ? study::export_onnx(arguments.file, arguments.onnx)
+                                            : study::export_fmu(arguments.file, arguments.overrides,
+                                                                arguments.fmu, supplied);
   print(arguments.json ? report::to_json(made.facts) : report::to_text(made.facts));
   for (const std::string& note : made.notes) tell("note: " + note);
   return 0;
@@ -91,7 +94,14 @@ int execute(const Arguments& arguments, Ranks* ranks, const study::Supplied& sup
   const bool leads = ranks == nullptr || ranks->leads();
   const bool fits = arguments.command == "fit", sweeps = arguments.command == "sweep";
   if (arguments.command == "inspect") return inspect(arguments, supplied);
-  if (arguments.command == "export") return export_fmu(arguments, supplied);
+  if (arguments.command == "export") return export_file(arguments, supplied);
+  if (arguments.command == "train") {
+    const auto train = [&](const Control& control) {
+      return study::train::run(arguments.file, arguments.overrides, arguments.out,
+                               arguments.threads, supplied, control);
+    };
+    return conclude(with_progress(true, train), arguments);
+  }
   const study::Workload workload{
       .threads = ranks != nullptr && arguments.threads == 0 ? Ranks::threads() : arguments.threads,
       .fits = fits,

@@ -8,6 +8,9 @@
 namespace saltus::report {
 
 std::string to_text(const Export& made) {
+  if (made.is_network)
+    return fmt::format("Wrote {}, with {} and {}.\n", made.file, counted(made.inputs, "input"),
+                       counted(made.outputs, "output"));
   return fmt::format("Wrote {} for FMI 3 co-simulation, with {}, {}, {} and {}.\n", made.file,
                      counted(made.parameters, "parameter"), counted(made.inputs, "input"),
                      counted(made.outputs, "output"), counted(made.states, "state"));
@@ -16,7 +19,7 @@ std::string to_text(const Export& made) {
 std::string to_json(const Export& made) {
   const Json json{{"format", 1},
                   {"status", "ok"},
-                  {"fmu", made.file},
+                  {made.is_network ? "onnx" : "fmu", made.file},
                   {"counts",
                    {{"parameters", made.parameters},
                     {"inputs", made.inputs},

@@ -268,6 +268,7 @@ std::string sections(const Findings& findings) {
   }
   html += section("residuals", "Residuals", residuals(findings));
   if (result.fit) html += section("correlation", "Correlation", correlation(findings));
+  html += section("guard", "Guard", guard_figures(findings));
   html += section("coupling", "Coupling", coupling_figures(findings));
   if (findings.plasma()) {
     html += section("discharge", "The discharge", discharge_figures(findings));

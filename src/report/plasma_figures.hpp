@@ -16,6 +16,9 @@ std::vector<std::pair<std::string, std::string>> plasma_key_figures(const Findin
 /// Profiles, flux surfaces, the power balance and the main scalars, on a time slider.
 std::string discharge_figures(const Findings& findings);
 
+/// Where in radius and time a guard fired, and how uncertain a surrogate was.
+std::string guard_figures(const Findings& findings);
+
 /// Measured profiles against the model's, on a slider over the times of the measurements.
 std::string measured_profiles(const Findings& findings);
 

@@ -84,4 +84,11 @@ void StagedFile::fail(std::string_view cause) const {
 
 void StagedFile::fail_with_errno() const { fail(std::generic_category().message(errno)); }
 
+void write_whole(const std::filesystem::path& target, std::string_view bytes) {
+  StagedFile file(target);
+  file.write(bytes);
+  file.seal();
+  file.publish();
+}
+
 }  // namespace saltus::report

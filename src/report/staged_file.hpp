@@ -34,4 +34,7 @@ class StagedFile {
   bool named_ = false;
 };
 
+/// Stages, seals and publishes in one go.
+void write_whole(const std::filesystem::path& target, std::string_view bytes);
+
 }  // namespace saltus::report

@@ -185,7 +185,7 @@ bool Case::has_objective() const {
 
 void check_tables(const Node& root) {
   root.allow({"format", "model", "time", "parameters", "data", "inputs", "controls", "objective",
-              "constraints", "fit", "output", "gradient", "sweep"});
+              "constraints", "fit", "output", "gradient", "sweep", "networks", "train"});
 }
 
 void adapt_models(const Adapter& adapt, LoadedModel& loaded) {
@@ -296,6 +296,7 @@ Case build_case(Node root, const std::filesystem::path& file,
   read_all_parameters(root, loaded, study.problem, study.warnings);
   if (study.steering) study.steering->complete(study.problem);
   study.problem.adjoint_memory = loaded.adjoint_memory.value_or(study.problem.adjoint_memory);
+  study.flux_module = loaded.flux_module;
   study.markers = std::move(loaded.markers);
   study.view = std::move(loaded.view);
   study.settings = std::move(loaded.settings);

@@ -35,6 +35,7 @@ struct Case {
   std::vector<std::string> warnings;
   std::string configuration;                    ///< As in report::Result.
   std::optional<std::filesystem::path> stitch;  ///< Likewise.
+  std::shared_ptr<const plasma::FluxModule> flux_module;
   Markers markers;
   Viewer view;
   Smoothing smooth;

@@ -9,6 +9,7 @@
 #include "study/case.hpp"
 #include "study/modelica_source.hpp"
 #include "study/parameters.hpp"
+#include "surrogate/store.hpp"
 #include "unit/bundle.hpp"
 
 namespace saltus::study {
@@ -38,6 +39,12 @@ unit::Recipe recipe_of(const Node& root, const LoadedModel& loaded) {
   return recipe;
 }
 
+void write_file(const std::filesystem::path& target, std::string_view bytes) {
+  if (std::error_code error; target.has_parent_path())
+    create_directories(target.parent_path(), error);
+  report::write_whole(target, bytes);
+}
+
 }  // namespace
 
 Exported export_fmu(const std::filesystem::path& file, const std::vector<std::string>& overrides,
@@ -53,6 +60,9 @@ Exported export_fmu(const std::filesystem::path& file, const std::vector<std::st
   }
   if (const Node* smoothing = root.find("model")->find("smoothing"))
     smoothing->fail("an FMU keeps the model's switches as they are; remove this");
+  if (const Node* found = root.find("networks") != nullptr ? root.find("networks")
+                                                           : root.find("model")->find("surrogate"))
+    found->fail("an FMU cannot hold a network; remove this");
   Exported result;
   std::erase_if(root.children, [&](const Node& table) {
     if (table.key == "inputs" || table.key == "controls")
@@ -64,15 +74,26 @@ Exported export_fmu(const std::filesystem::path& file, const std::vector<std::st
   const LoadedModel loaded = load_modelica(root, files);
   const unit::Bundle bundle = unit::make_bundle(recipe_of(root, loaded));
 
-  if (std::error_code error; target.has_parent_path())
-    create_directories(target.parent_path(), error);
-  report::StagedFile staged(target);
-  staged.write(bundle.archive);
-  staged.seal();
-  staged.publish();
-
+  write_file(target, bundle.archive);
   result.facts = {target.string(), bundle.parameters, bundle.inputs, bundle.outputs, bundle.states};
   return result;
+}
+
+Exported export_onnx(const std::filesystem::path& file, const std::filesystem::path& target) {
+  if (fold(target.extension().string()) != ".onnx")
+    throw InputError({target.string()},
+                     "the name of an ONNX file ends in .onnx; choose such a name");
+  if (fold(file.extension().string()) != ".surrogate")
+    throw InputError(
+        {file.string()},
+        "only a surrogate can become ONNX; name the .surrogate file that 'saltus train' wrote");
+  const surrogate::Surrogate network = surrogate::read_surrogate(file);
+  write_file(target, surrogate::to_onnx(network));
+  return {{.file = target.string(),
+           .inputs = network.inputs.size(),
+           .outputs = network.outputs.size(),
+           .is_network = true},
+          {"other programs get the ensemble's mean, without the guard"}};
 }
 
 }  // namespace saltus::study

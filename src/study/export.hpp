@@ -15,4 +15,7 @@ struct Exported {
 Exported export_fmu(const std::filesystem::path& file, const std::vector<std::string>& overrides,
                     const std::filesystem::path& target, const Supplied& supplied = {});
 
+/// Writes a surrogate as an ONNX network. Throws InputError.
+Exported export_onnx(const std::filesystem::path& file, const std::filesystem::path& target);
+
 }  // namespace saltus::study

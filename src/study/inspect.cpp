@@ -202,7 +202,7 @@ Inspection inspect(const std::filesystem::path& file, const std::vector<std::str
   const std::string_view kind = supplied.own ? "own" : kind_of_model(root);
   Files files(file.parent_path());
   Inspection result;
-  if (kind == "modelica") {
+  if (kind == "modelica" && root.find("model")->find("surrogate") == nullptr) {
     open_modelica(root, files, {}, [&](const ModelicaSource& source) {
       result = inspect_modelica(source);
       return result.signature.name;

@@ -9,6 +9,8 @@
 #include "study/case.hpp"
 #include "study/fmu_kind.hpp"
 #include "study/scenario.hpp"
+#include "study/surrogates/load.hpp"
+#include "study/surrogates/networks.hpp"
 
 namespace saltus::study {
 namespace {
@@ -18,11 +20,16 @@ struct Kind {
   std::string_view extension;
 };
 
-constexpr std::array<Kind, 5> kinds{
-    {{"modelica", ".mo"}, {"fmu", ".fmu"}, {"coupled", ".ssp"}, {"plasma", ""}, {"solid", ""}}};
+constexpr std::array<Kind, 6> kinds{{{"modelica", ".mo"},
+                                     {"fmu", ".fmu"},
+                                     {"coupled", ".ssp"},
+                                     {"plasma", ""},
+                                     {"solid", ""},
+                                     {"surrogate", ".surrogate"}}};
 
 const Kind* kind_of(const std::filesystem::path& file) {
   const std::string extension = fold(file.extension().string());
+  if (extension == ".onnx") return &kinds.back();
   const auto* found = std::ranges::find(kinds, extension, &Kind::extension);
   return extension.empty() || found == kinds.end() ? nullptr : found;
 }
@@ -120,8 +127,14 @@ std::string_view kind_of_model(const Node& root) {
 }
 
 LoadedModel load_model(Node& root, Files& files, std::size_t threads, const Supplied& supplied) {
+  const Node* table = root.find("model");
+  if (table != nullptr && table->is_table() && table->find("surrogate") != nullptr)
+    return load_with_surrogate(root, files, threads, supplied);
+  const std::string_view kind = supplied.own ? "own" : kind_of_model(root);
+  if (const Node* networks = root.find("networks");
+      networks && kind != "modelica" && kind != "plasma")
+    networks->fail("only a Modelica model or a plasma can have networks as terms; remove them");
   if (supplied.own) return supplied.own(root);
-  const std::string_view kind = kind_of_model(root);
   const plasma::Modules& modules = supplied.plasma.modules;
   if (modules.transport || !modules.sources.empty()) {
     const Node& model = *root.find("model");
@@ -133,7 +146,16 @@ LoadedModel load_model(Node& root, Files& files, std::size_t threads, const Supp
     return with_objective(root, load_fmu(root, files, {.holds_inputs = !has_inputs(root)}));
   if (kind == "coupled") return with_objective(root, load_coupled(root, files, threads, supplied));
   if (kind == "solid") return load_solid(root, files, threads);
-  return kind == "plasma" ? load_plasma(root, files, supplied) : load_modelica(root, files);
+  if (kind == "surrogate") return with_objective(root, load_bare_surrogate(root, files, false));
+  std::vector<std::string> notes;
+  const std::vector<NetworkTerm> terms = read_networks(root, files, supplied, notes);
+  Supplied with_sources = supplied;
+  if (kind == "plasma") add_as_sources(terms, with_sources.plasma);
+  LoadedModel loaded =
+      kind == "plasma" ? load_plasma(root, files, with_sources) : load_modelica(root, files);
+  if (kind == "modelica") add_to_equations(terms, loaded);
+  loaded.notes.insert(loaded.notes.end(), notes.begin(), notes.end());
+  return loaded;
 }
 
 }  // namespace saltus::study

@@ -18,6 +18,7 @@
 #include "saltus/plasma/load.hpp"
 #include "study/derived_outputs.hpp"
 #include "study/markers.hpp"
+#include "surrogate/surrogate.hpp"
 
 namespace saltus::study {
 
@@ -92,6 +93,10 @@ struct Supplied {
   /// Takes the case's keys, and gives a model of the program's own.
   std::function<LoadedModel(const Node&)> own;
   std::map<std::string, std::function<LoadedModel(const Node&)>> parts;  ///< Likewise, by name.
+  /// Sees each part as it is loaded, with the part's own case. Returns true if it has replaced it.
+  std::function<bool(const std::string&, Node&, LoadedModel&)> replace_part;
+  /// The networks that are being trained, by name.
+  std::map<std::string, std::shared_ptr<const surrogate::Surrogate>> networks;
   plasma::Options plasma;  ///< Its modules and their parameters.
   /// Likewise for a scenario that asks for TORAX's own step.
   std::function<LoadedModel(const Node&, const Scenario&)> torax;

@@ -108,6 +108,8 @@ LoadedModel load_plasma(const Node& root, Files& files, const Supplied& supplied
   refuse_misplaced(root);
   if (const Node* driver = root.find("model")->find("driver");
       driver != nullptr && driver->as_choice({"saltus", "torax"}) == 1) {
+    if (root.find("networks") != nullptr)
+      driver->fail("TORAX's own step cannot have networks; remove one of them");
     if (!supplied.torax)
       driver->fail(
           "TORAX's own step runs in Python; install Saltus with pip beside TORAX, and use that "

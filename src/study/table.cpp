@@ -31,6 +31,14 @@ bool is_time_unit(std::string_view cell) {
 
 bool has_digit(std::string_view cell) { return std::ranges::any_of(cell, is_digit); }
 
+// Spreadsheets write their errors as #DIV/0! and the like.
+bool is_infinite(std::string_view cell) {
+  const std::string word =
+      fold(cell.substr(cell.starts_with('-') || cell.starts_with('+') ? 1 : 0));
+  return word == "inf" || word == "infinity" || word == "\u221E" ||
+         (word.starts_with('#') && word.ends_with('!'));
+}
+
 template <class T>
 std::vector<T> permuted(const std::vector<T>& values, const std::vector<std::size_t>& order) {
   std::vector<T> result;
@@ -126,7 +134,8 @@ class Reader {
   }
 
   bool missing(std::string_view cell, const Numeral& numeral) const {
-    if (!numeral.valid() && is_missing(cell)) return true;
+    if (!numeral.valid() && (is_missing(cell) || (request_.has_gaps && is_infinite(cell))))
+      return true;
     return std::ranges::any_of(missing_, [&](const auto& mark) {
       if (!mark.second || !numeral.valid()) return fold(cell) == mark.first;
       if (numeral.ambiguous()) return numeral.with(request_.decimal.value_or('.')) == mark.second;
@@ -140,15 +149,18 @@ class Reader {
     // Cameras mark a lost position with 0, which is still a time.
     const bool has_time = time.with_point == 0 || time.with_comma == 0 ||
                           (time.valid() && !missing(row.cell(header_.time), time));
-    if (!has_time) return take_timeless(row);
+    const bool is_gap = request_.has_gaps && missing(row.cell(header_.time), time) &&
+                        row.cells.size() > 1 &&
+                        (!lines_.empty() || std::ranges::any_of(row.cells, has_digit));
+    if (!has_time && !is_gap) return take_timeless(row);
     if (footer_) throw InputError(*footer_);
     require_width(row);
     for (std::size_t i = 0; i < used_.size(); ++i) {
       const std::string_view cell = row.cell(used_[i]);
       const Numeral numeral = i == 0 ? time : read_numeral(cell);
-      const bool absent = i > 0 && missing(cell, numeral);
+      const bool absent = (i > 0 || !has_time) && missing(cell, numeral);
       if (!absent && !numeral.valid()) {
-        if (request_.is_timeless) fail(no_parameter(cell, i));
+        if (request_.is_timeless && !request_.has_gaps) fail(no_parameter(cell, i));
         fail(fmt::format(
             "{} in column {} is not a finite number; correct it, or empty the cell if the value "
             "is missing, or list such marks in the key 'missing'",
@@ -160,6 +172,9 @@ class Reader {
   }
 
   std::string no_parameter(std::string_view cell, std::size_t column) const {
+    if (request_.has_gaps)
+      return fmt::format("{} in column {} is not a number; correct it, or empty the cell",
+                         quote(cell), quote(columns_[column].name));
     return fmt::format(
         "{} in column {} is not a finite number; correct it, or name the columns to take, as in "
         "parameters = {{ k = \"COLUMN\" }}",
@@ -265,13 +280,14 @@ class Reader {
       throw InputError({file_, header_.line},
                        "no row of numbers follows this header; add the data");
     }
+    Table table;
+    for (const std::size_t cell : used_) table.headings.push_back(header_.row.cells[cell]);
     const auto values =
         settle_decimals(std::move(columns_), request_.decimal, header_.separator, file_);
     std::vector<std::size_t> order(lines_.size());
     std::iota(order.begin(), order.end(), std::size_t{0});
-    Table table;
     table.file = file_;
-    table.was_sorted = std::ranges::is_sorted(values[0]);
+    table.was_sorted = request_.has_gaps || std::ranges::is_sorted(values[0]);
     if (!table.was_sorted) {
       std::ranges::stable_sort(order, {}, [&](std::size_t row) { return values[0][row]; });
     }

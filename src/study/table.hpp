@@ -13,7 +13,8 @@ struct TableRequest {
   std::vector<std::string> columns;
   bool take_those_present = false;  ///< Only one of `columns` has to be there.
   bool is_timeless = false;         ///< It holds parameters, and `time` names the first.
-  std::optional<char> separator;    ///< A space stands for any run of spaces and tabs.
+  bool has_gaps = false;  ///< Any cell may be missing or infinite, and rows keep their order.
+  std::optional<char> separator;  ///< A space stands for any run of spaces and tabs.
   std::optional<char> decimal;
   std::vector<std::string> missing;  ///< More marks for a missing value, such as "-999".
 };
@@ -24,6 +25,7 @@ struct Table {
   std::vector<int> lines;    ///< Each row's line in the file.
   /// One per requested column; empty if it is not present. NaN marks a missing cell.
   std::vector<std::vector<double>> columns;
+  std::vector<std::string> headings;  ///< Of the time and the columns that are present.
   bool was_sorted = true;
   std::vector<std::string> warnings;
 };

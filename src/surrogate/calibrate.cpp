@@ -154,6 +154,36 @@ void cover(Surrogate& surrogate, const Samples& learnt, const Samples& held_out,
   }
 }
 
+void cover_all(Surrogate& surrogate, const Samples& points, std::uint64_t seed) {
+  constexpr double scatter = 0.1;
+  constexpr std::size_t count = 4000;
+  const std::size_t n = points.inputs;
+  cover(surrogate, points, {n}, seed);
+  const std::vector<Input> inputs = surrogate.inputs;
+  Draws draws(seed, 0);
+  Samples around{n};
+  for (std::size_t k = 0; k < count; ++k) {
+    const std::size_t p = draws.below(points.size());
+    for (std::size_t i = 0; i < n; ++i)
+      around.x.push_back(points.x[p * n + i] +
+                         scatter * inputs[i].scale.deviation * draws.normal());
+  }
+  cover(surrogate, around, {n}, seed);
+  surrogate.inputs = inputs;
+  double widest = 1;
+  for (std::size_t p = 0; p < points.size(); ++p) {
+    const std::vector<double> x =
+        normalise<double>(surrogate, {&points.x[p * n], &points.x[p * n] + n});
+    double least = HUGE_VAL;
+    for (const Ellipsoid& each : surrogate.cover)
+      least = std::min(least, square_distance<double>(each, x));
+    widest = std::max(widest, room * std::sqrt(least));
+  }
+  for (Ellipsoid& each : surrogate.cover) {
+    for (double& entry : each.whitening) entry /= widest;
+  }
+}
+
 void calibrate(Surrogate& surrogate, const Samples& held_out) {
   const std::size_t n = held_out.inputs, m = held_out.outputs;
   const Predictor predictor(std::make_shared<Surrogate>(surrogate), false);

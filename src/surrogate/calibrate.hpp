@@ -11,6 +11,9 @@ namespace saltus::surrogate {
 void cover(Surrogate& surrogate, const Samples& learnt, const Samples& held_out,
            std::uint64_t seed);
 
+/// The same around every one of the points of runs, with room for runs a little unlike them.
+void cover_all(Surrogate& surrogate, const Samples& points, std::uint64_t seed);
+
 /// Sets the outputs' errors and standard deviations, and the limit of the spread.
 void calibrate(Surrogate& surrogate, const Samples& held_out);
 

@@ -50,6 +50,7 @@ Json json_of(const Surrogate& surrogate) {
                                {"std_factor", output.factor},
                                {"std_floor", output.floor}});
   }
+  json["parameters"] = surrogate.parameters;
   json["spread_limit"] = surrogate.spread_limit;
   json["cover"] = json["witnesses"] = Json::array();
   for (const Ellipsoid& each : surrogate.cover)
@@ -102,6 +103,7 @@ Surrogate surrogate_of(const Json& json) {
                         static_cast<Activation>(activation - activation_names.begin())});
     }
   }
+  json.at("parameters").get_to(surrogate.parameters);
   surrogate.validate();
   return surrogate;
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cmath>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -55,6 +56,7 @@ struct Surrogate {
   std::vector<Ellipsoid> cover;  ///< Of the training data. Empty if that is not known.
   double spread_limit = 0;       ///< Root mean square over the outputs; 0 for none.
   std::vector<Witness> witnesses;
+  std::map<std::string, double> parameters;  ///< Of a model, fitted along with a term of it.
 
   /// An imported network may know nothing of its training.
   bool has_guard() const;

@@ -7,6 +7,7 @@
 
 #include "base/words.hpp"
 #include "study/fmu_kind.hpp"
+#include "study/surrogates/load.hpp"
 
 namespace saltus::study::coupled {
 namespace {
@@ -70,7 +71,8 @@ void refuse_shared_keys(const Node& table) {
 }
 
 template <class Load>
-LoadedPart load_as_case(Node& root, const Node& table, const Load& load) {
+LoadedPart load_as_case(const PartLoader& loader, const Node& table, const Load& load) {
+  Node& root = loader.root;
   const std::string prefix = table.key + ".";
   refuse_shared_keys(table);
   LoadedPart result{{.name = table.key, .where = table.where}};
@@ -82,7 +84,11 @@ LoadedPart load_as_case(Node& root, const Node& table, const Load& load) {
     return entry.key == "time" || entry.key == "inputs" || entry.key == "probes";
   });
   if (const Node* time = table.find("time")) own.children.push_back(*time);
+  if (table.find("surrogate") != nullptr) remove_surrogate(own);
   result.loaded = load(own);
+  const auto& replaces = loader.supplied.replace_part;
+  if (!replaces || !replaces(table.key, own, result.loaded))
+    replace_part(table, own, loader.files, result.loaded);
   result.part.model = result.loaded.model;
   remove_spent(root, own, prefix);
   return result;
@@ -118,12 +124,13 @@ bool is_named(const Node& owner, const std::string& name) {
 
 LoadedPart PartLoader::load(const Node& table) const {
   if (!table.is_table()) table.fail_type("a table such as { file = \"part.mo\" }");
-  return load_as_case(root, table, [&](Node& own) {
+  return load_as_case(*this, table, [&](Node& own) {
     if (const auto found = supplied.parts.find(table.key); found != supplied.parts.end())
       return found->second(own);
     const std::string_view kind = kind_of_model(own);
     if (kind == "coupled")
       table.fail("a part cannot be coupled itself; list its parts here, or give it as model.file");
+    if (kind == "surrogate") return load_bare_surrogate(own, files, true);
     LoadedModel loaded = kind == "fmu" ? load_fmu(own, files, {.step = macro_step})
                                        : load_model(own, files, threads, {});
     const std::vector<std::string> probes = probes_of(table, connections);
@@ -135,11 +142,12 @@ LoadedPart PartLoader::load(const Node& table) const {
 }
 
 LoadedPart PartLoader::load(const fmi::ssp::Component& component, const Node* table) const {
-  if (table != nullptr) table->allow({"time", "inputs", "interface", "derivatives"});
+  if (table != nullptr)
+    table->allow({"time", "inputs", "interface", "derivatives", "surrogate", "guard"});
   const Node plain{.key = component.name, .where = component.where};
   fmi::Options options = component.options;
   options.step = macro_step;
-  LoadedPart result = load_as_case(root, table != nullptr ? *table : plain, [&](Node& own) {
+  LoadedPart result = load_as_case(*this, table != nullptr ? *table : plain, [&](Node& own) {
     return load_unit(own, component.package, options);
   });
   for (const auto& [input, kept] : component.open_inputs) {

@@ -1,26 +1,27 @@
 """Run benchmarks beside their peers. `./dev bench` builds and installs what they need."""
 
 import argparse
+import importlib
 import json
 import os
 import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
-
-from couple.suite import couple
-from modelica.suite import modelica
-from package.suite import package
-from solid.suite import solid
-
-from ode import suite
+from typing import Any
 
 
-def plasma(build: Path, parts: list[str]) -> dict[str, float]:
-    """TORAX pins its own dependencies, so this suite runs in TORAX's Python."""
-    words = [os.environ["SALTUS_TORAX_PYTHON"], "-B", "-m", "plasma.suite", str(build), *parts]
-    search_path = {"PYTHONPATH": str(Path(__file__).resolve().parent)}
-    done = subprocess.run(words, stdout=subprocess.PIPE, env=os.environ | search_path)
+def suite(name: str) -> Any:
+    """Imported only when it runs, since ./dev installs only that one's peers."""
+    return importlib.import_module(f"{name}.suite")
+
+
+def apart(name: str, python: str, build: Path, parts: list[str]) -> dict[str, float]:
+    """Run a suite whose peers need a Python of their own, which the variable `python` names."""
+    words = [os.environ[python], "-B", "-m", f"{name}.suite", str(build), *parts]
+    folders = [str(Path(__file__).resolve().parent), os.environ.get("PYTHONPATH", "")]
+    own = {"PYTHONPATH": os.pathsep.join(folders) if name == "surrogate" else folders[0]}
+    done = subprocess.run(words, stdout=subprocess.PIPE, env=os.environ | own)
     if done.returncode:
         sys.exit(done.returncode)
     return dict(json.loads(done.stdout))
@@ -28,13 +29,16 @@ def plasma(build: Path, parts: list[str]) -> dict[str, float]:
 
 def main() -> None:
     benchmarks: dict[str, Callable[[Path], dict[str, float]]] = {
-        "ode": suite.ode,
-        "jit": suite.jit,
-        "plasma": lambda build: plasma(build, arguments.parts),
-        "solid": lambda build: solid(build, arguments.parts),
-        "modelica": lambda build: modelica(build, arguments.parts),
-        "python": lambda build: package(build, arguments.parts, cores),
-        "couple": lambda build: couple(build, arguments.parts),
+        "ode": lambda build: suite("ode").ode(build),
+        "jit": lambda build: suite("ode").jit(build),
+        "plasma": lambda build: apart("plasma", "SALTUS_TORAX_PYTHON", build, arguments.parts),
+        "solid": lambda build: suite("solid").solid(build, arguments.parts),
+        "modelica": lambda build: suite("modelica").modelica(build, arguments.parts),
+        "python": lambda build: suite("package").package(build, arguments.parts, cores),
+        "couple": lambda build: suite("couple").couple(build, arguments.parts),
+        "surrogate": lambda build: apart(
+            "surrogate", "SALTUS_TORCH_PYTHON", build, arguments.parts
+        ),
     }
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("name", nargs="?", choices=benchmarks)

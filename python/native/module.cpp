@@ -10,6 +10,7 @@
 #include "study/export.hpp"
 #include "study/inspect.hpp"
 #include "study/sweep/sweep.hpp"
+#include "study/train/train.hpp"
 
 namespace saltus::python {
 namespace {
@@ -77,6 +78,17 @@ nb::str sweep(const std::string& file, const Texts& overrides, const study::Supp
   })));
 }
 
+nb::str train(const std::string& file, const Texts& overrides, const study::Supplied& supplied,
+              std::size_t threads, const std::string& folder) {
+  return to_text(report::to_text(interruptibly([&](const Control& control) {
+    return study::train::run(file, overrides, folder, threads, supplied, control);
+  })));
+}
+
+void export_onnx(const std::string& file, const std::string& target) {
+  study::export_onnx(file, target);
+}
+
 std::string inspect(const std::string& file, const Texts& overrides,
                     const study::Supplied& supplied) {
   return report::to_json(study::inspect(file, overrides, {}, supplied));
@@ -136,6 +148,8 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   module.def("export_fmu", export_fmu, without_gil);
   module.def("perform", perform);
   module.def("sweep", sweep);
+  module.def("train", train);
+  module.def("export_onnx", export_onnx, without_gil);
   module.def("run_program", run_program);
   bind_results(module);
   bind_functions(module);

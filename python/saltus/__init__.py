@@ -13,10 +13,10 @@ from ._errors import InputError, Interrupted, NumericalError, SaltusWarning
 from ._native import version as __version__
 
 if TYPE_CHECKING:
-    from ._case import Case, load
+    from ._case import Case, load, train
     from ._functions import Objective
     from ._modules import Modules
-    from ._results import Ensemble, Result
+    from ._results import Ensemble, Result, Training
     from ._steps import StepModel
 
 __all__ = [
@@ -30,14 +30,18 @@ __all__ = [
     "Result",
     "SaltusWarning",
     "StepModel",
+    "Training",
     "__version__",
     "load",
+    "train",
 ]
 
 # Imported on first use, so that the command starts without NumPy.
 _HOMES = {
     "Case": "_case",
     "load": "_case",
+    "train": "_case",
+    "Training": "_results",
     "Objective": "_functions",
     "Modules": "_modules",
     "Ensemble": "_results",

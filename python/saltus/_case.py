@@ -14,7 +14,7 @@ from ._changes import Changes, Scratch, Tables, to_plain
 from ._errors import InputError
 from ._functions import Objective
 from ._host import supplied
-from ._results import Ensemble, Result
+from ._results import Ensemble, Result, Training
 from ._steps import StepModel
 
 if TYPE_CHECKING:
@@ -104,6 +104,22 @@ class Case:
             ensemble = Ensemble(Path(folder), text, is_kept=out is not None)
         ensemble._conclude(changes)
         return ensemble
+
+    def train(
+        self, out: str | os.PathLike[str], *, threads: int | None = None, **keys: Any
+    ) -> Training:
+        """Train a surrogate, or the case's networks. The keywords are the keys of [train].
+
+        The files go into the folder `out`, and an interrupted training resumes from there.
+        """
+        changes, folder = self._changes.plus({"train": keys} if keys else {}), os.path.abspath(out)
+        with changes.rewording():
+            text = _native.train(
+                self._file, changes.overrides, self._supplied, thread_option(threads), folder
+            )
+        training = Training(Path(folder), text)
+        training._conclude(changes)
+        return training
 
     def inspect(self) -> dict[str, Any]:
         """Return the parameters, outputs and structure, as `saltus inspect --json` does."""
@@ -228,3 +244,15 @@ def load(source: Source, *, modules: "Modules | None" = None, **tables: Unpack[T
         # What the case lacks may come with a command, so only the model's own faults count yet.
         case.inspect()
     return case
+
+
+def train(
+    table: Any, out: str | os.PathLike[str], *, threads: int | None = None, **keys: Any
+) -> Training:
+    """Train a surrogate on a table: a path, a pandas frame, an xarray dataset or a dict of arrays.
+
+    The keywords are the keys of [train], with `inputs` and `outputs` among them.
+    """
+    empty = Scratch("case.toml", "format = 1\n")
+    case = Case(str(empty.path), supplied(), Changes(files=(empty,)))
+    return case.train(out, threads=threads, file=table, **keys)

@@ -18,7 +18,7 @@ import numpy as np
 from ._errors import InputError
 from ._plain import Unusable, plain
 
-PATH_KEYS = ("file", "config", "mesh")
+PATH_KEYS = ("surrogate", "from", "file", "config", "mesh")
 DATA_KEYS = ("columns", "sigma", "scale", "parameters", "inputs", "missing", "relative")
 ADAPTIVE_KEYS = ("time.rtol=", "time.atol=", "time.max_step=")
 
@@ -42,6 +42,8 @@ class Tables(TypedDict, total=False):
     output: Mapping[str, Any]
     gradient: Mapping[str, Any]
     sweep: Mapping[str, Any]
+    networks: Mapping[str, Any]
+    train: Mapping[str, Any]
 
 
 def remove_folder(folder: str, owner: int) -> None:
@@ -178,11 +180,13 @@ class Changes:
                 raise InputError(f"'{name}' must be a dict of the keys of [{name}] in a case")
             elif name == "model":
                 assign(name, to_plain(settle(table, name), [name]), True)
+            elif name == "networks":
+                assign(name, {k: settle(own, name) for k, own in table.items()}, True)
             else:
                 if name == "time" and table.keys() & {"step", "rtol", "atol", "max_step"}:
                     replaced = ADAPTIVE_KEYS if "step" in table else ("time.step=",)
                     overrides[:] = [each for each in overrides if not each.startswith(replaced)]
-                assign(name, settle(table, name) if name == "sweep" else table, False)
+                assign(name, settle(table, name) if name in ("sweep", "train") else table, False)
         return Changes(tuple(overrides), tuple(files))
 
     def reword(self, text: str) -> str:

@@ -138,26 +138,51 @@ class Result(Outcome):
         self._native.write(os.fspath(folder))
 
 
-class Ensemble(Outcome):
-    """Of a sweep."""
+class Written(Outcome):
+    """Of a command that writes its files as it goes."""
 
-    def __init__(self, folder: Path, text: str, is_kept: bool) -> None:
-        import xarray as xr
-
+    def __init__(self, folder: Path, text: str) -> None:
         self._text = text
         self._html = (folder / "report.html").read_text(encoding="utf-8")
         self.summary = json.loads((folder / "result.json").read_text(encoding="utf-8"))
-        members = (xr.open_dataset if is_kept else xr.load_dataset)(
-            folder / "trace.nc", engine="netcdf4", decode_times=False, decode_timedelta=False
-        )
-        self.members: xr.Dataset = members
-        """Every member's parameters, outputs and status, as in trace.nc."""
 
     def __repr__(self) -> str:
         return self._text
 
     def _page(self) -> str:
         return self._html
+
+
+class Training(Written):
+    """Of a training."""
+
+    @property
+    def files(self) -> list[Path]:
+        """The surrogate, or one for each of the case's networks."""
+        return [Path(name) for name in self.summary["surrogates"]]
+
+    @property
+    def errors(self) -> dict[str, float]:
+        """By output: the root mean square error on held-out data."""
+        return {name: each["rms"] for name, each in self.summary.get("held_out", {}).items()}
+
+    def export_onnx(self, file: str | os.PathLike[str], index: int = 0) -> None:
+        """Write one of `files` as an ONNX network."""
+        _native.export_onnx(str(self.files[index]), os.fspath(file))
+
+
+class Ensemble(Written):
+    """Of a sweep."""
+
+    def __init__(self, folder: Path, text: str, is_kept: bool) -> None:
+        import xarray as xr
+
+        super().__init__(folder, text)
+        members = (xr.open_dataset if is_kept else xr.load_dataset)(
+            folder / "trace.nc", engine="netcdf4", decode_times=False, decode_timedelta=False
+        )
+        self.members: xr.Dataset = members
+        """Every member's parameters, outputs and status, as in trace.nc."""
 
     @property
     def statistics(self) -> dict[str, dict[str, float]]:

@@ -153,8 +153,31 @@ void Predictor::slope_of_trust(const Parts& parts, std::size_t point, std::size_
   }
 }
 
+// `slopes` are the point's, with those of its outputs in place.
+void Predictor::slopes_of_deviations(const Parts& parts, std::size_t point, std::size_t points,
+                                     double* slopes) const {
+  const std::size_t members = networks_.size();
+  const auto answers = parts.answers.subspan(point * members * m_, members * m_);
+  const double* const results = &parts.results[point * width()];
+  for (std::size_t j = 0; j < m_; ++j) {
+    const Output& output = surrogate_->outputs[j];
+    const auto [mean, variance] = mean_and_variance<double>(answers, m_, j);
+    const double y = results[j], square = variance + output.floor * output.floor;
+    for (std::size_t i = 0; i < n_; ++i) {
+      double logarithmic =
+          output.knee > 0 ? y * slopes[j * n_ + i] / (y * y + output.knee * output.knee) : 0;
+      for (std::size_t k = 0; k < members && variance > 0; ++k)
+        logarithmic += (answers[k * m_ + j] - mean) *
+                       parts.spare[((k * points + point) * m_ + j) * n_ + i] /
+                       (static_cast<double>(members - 1) * square);
+      slopes[(m_ + 1 + j) * n_ + i] = results[m_ + 1 + j] * logarithmic;
+    }
+  }
+}
+
 void Predictor::differentiate(std::span<const double> inputs, std::size_t points,
-                              std::span<double> slopes, Array& scratch) const {
+                              std::span<double> slopes, Array& scratch,
+                              bool with_deviations) const {
   const Parts parts = run(inputs, points, scratch);
   std::fill_n(slopes.begin(), points * width() * n_, 0.0);
   std::span<double> workspace = parts.workspaces;
@@ -182,6 +205,7 @@ void Predictor::differentiate(std::span<const double> inputs, std::size_t points
     const double trusted = parts.results[p * width() + m_];
     if (trusted > 0 && trusted < 1)
       slope_of_trust(parts, p, points, &slopes[(p * width() + m_) * n_]);
+    if (with_deviations) slopes_of_deviations(parts, p, points, &slopes[p * width() * n_]);
   }
 }
 

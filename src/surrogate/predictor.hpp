@@ -20,9 +20,9 @@ class Predictor {
   /// `inputs` is [point][input], and `results` is [point][result].
   void evaluate(std::span<const double> inputs, std::size_t points, std::span<double> results,
                 Array& scratch) const;
-  /// `slopes` is [point][result][input]. Those of the standard deviations are left at 0.
+  /// `slopes` is [point][result][input]. Those of the standard deviations are 0 unless asked for.
   void differentiate(std::span<const double> inputs, std::size_t points, std::span<double> slopes,
-                     Array& scratch) const;
+                     Array& scratch, bool with_deviations = false) const;
 
   /// The normalised outputs, as [point][member][output].
   std::span<const double> answers(std::span<const double> inputs, std::size_t points,
@@ -37,6 +37,8 @@ class Predictor {
   double find_trust(const Parts& parts, std::size_t point) const;
   void slope_of_trust(const Parts& parts, std::size_t point, std::size_t points,
                       double* slopes) const;
+  void slopes_of_deviations(const Parts& parts, std::size_t point, std::size_t points,
+                            double* slopes) const;
 
   std::shared_ptr<const Surrogate> surrogate_;
   bool clamps_;

@@ -17,7 +17,9 @@ BAR = {
     "interface": [{"name": "end", "group": "x_max"}],
     "markers": {"tip": [1, 0.05, 0.05]},
 }
-PATCH = [[1, y, z] for y in np.linspace(0.0025, 0.0975, 20) for z in np.linspace(0.0025, 0.0975, 20)]
+PATCH = [
+    [1, y, z] for y in np.linspace(0.0025, 0.0975, 20) for z in np.linspace(0.0025, 0.0975, 20)
+]
 
 
 class Coupled(PackageTest):
@@ -43,11 +45,16 @@ class Coupled(PackageTest):
             step_size=1,
             parameters={"k": 1e5, "pull": 60},
             inputs={"u": (len(PATCH), 3)},
-            outputs=lambda now: {"f": (now.pull * now.time - now.k * now.u) * np.array([1, 0, 0]) / len(PATCH)},
+            outputs=lambda now: {
+                "f": (now.pull * now.time - now.k * now.u) * np.array([1, 0, 0]) / len(PATCH)
+            },
         )
         case = saltus.load(
             {
-                "parts": {"bar": BAR | {"time": {"scheme": "quasi-static", "step": 0.5}}, "springs": springs},
+                "parts": {
+                    "bar": BAR | {"time": {"scheme": "quasi-static", "step": 0.5}},
+                    "springs": springs,
+                },
                 "connect": [
                     {"from": "bar.end.displacement", "to": "springs.u", "points": PATCH},
                     {"from": "springs.f", "to": "bar.end.force", "points": PATCH},
@@ -71,8 +78,18 @@ class Coupled(PackageTest):
         end Heat;"""
         case = saltus.load(
             {
-                "parts": {"plasma": {"config": SCENARIO, "time": {"step": 0.5}, "sources": {"generic_heat": {"P_total": 1e7}}}, "control": control},
-                "connect": [["plasma.T_e(0.2)", "control.T"], ["control.P", "plasma.sources.generic_heat.P_total"]],
+                "parts": {
+                    "plasma": {
+                        "config": SCENARIO,
+                        "time": {"step": 0.5},
+                        "sources": {"generic_heat": {"P_total": 1e7}},
+                    },
+                    "control": control,
+                },
+                "connect": [
+                    ["plasma.T_e(0.2)", "control.T"],
+                    ["control.P", "plasma.sources.generic_heat.P_total"],
+                ],
             },
             time={"step": 1, "stop": 3},
             parameters={"control.gain": {}},
@@ -87,14 +104,18 @@ class Coupled(PackageTest):
           parameter Integer n = 1; input Real u, w; Real x[n](each start = 0);
           equation der(x) = fill(u + w, n);
         end Sum;"""
-        case = saltus.load({"parts": {"a": {"model": text, "inputs": {"u": 2}}}}, time={"step": 0.5, "stop": 1})
+        case = saltus.load(
+            {"parts": {"a": {"model": text, "inputs": {"u": 2}}}}, time={"step": 0.5, "stop": 1}
+        )
         with self.assertRaisesRegex(saltus.InputError, "the input 'a.w' is not connected"):
             case.run()
         result = case.run(inputs={"time": [0, 1], "a.w": [3, 3]}, parameters={"a.n": 2})
         assert_close(result.final["a.x[2]"], 5)
 
     def test_a_sweep_and_a_constraint(self):
-        case = saltus.load(ADDED_MASS, parameters={"fluid.drag": 0}, objective={"final": "structure.x"})
+        case = saltus.load(
+            ADDED_MASS, parameters={"fluid.drag": 0}, objective={"final": "structure.x"}
+        )
         ends = case.sweep({"fluid.added": [2, 5]}).members["structure.x"][:, -1]
         assert_close(ends, [math.cos(6 * math.sqrt(24 / (1 + m))) for m in (2, 5)], 1e-2)
         with self.assertWarnsRegex(saltus.SaltusWarning, "as exact"):
@@ -106,10 +127,18 @@ class Coupled(PackageTest):
         text = case.read_text()
         for old, new, pattern in [
             ('"fluid.v"', '"fluid.w"', r"case\.toml:12: the part 'fluid' has no input 'w'"),
-            ('"structure.v"', '"structure.x"', ":12: 'structure.x' is in 'm', and 'fluid.v' in 'm/s'"),
+            (
+                '"structure.v"',
+                '"structure.x"',
+                ":12: 'structure.x' is in 'm', and 'fluid.v' in 'm/s'",
+            ),
             ('["structure.v", "fluid.v"],', "", ":11: the input 'fluid.v' is not connected"),
             ('["structure.v", "fluid.v"]', '["structure.v"]', ":12: .*a pair"),
-            ("step = 0.01", 'rtol = 1e-4\n[objective]\nintegral = "structure.x"', ":26: an integral"),
+            (
+                "step = 0.01",
+                'rtol = 1e-4\n[objective]\nintegral = "structure.x"',
+                ":26: an integral",
+            ),
             ("step = 0.01", "", ":23: the parts need a macro step"),
             ('"fluid.mo"', '"fluid.mo"\ntime.stop = 1', ":22: all parts start and stop together"),
             ('"coupled"', '"coupled"\nacceleration = "aitkin"', ":11: .*'aitken'"),

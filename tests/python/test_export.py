@@ -31,10 +31,16 @@ end Loop;
 class Export(PackageTest):
     def open(self, file, stop=None):
         self.description = fmpy.read_model_description(file)
-        self.references = {each.name: each.valueReference for each in self.description.modelVariables}
+        self.references = {
+            each.name: each.valueReference for each in self.description.modelVariables
+        }
         folder = fmpy.extract(file, self.folder / f"unit{len(list(self.folder.iterdir()))}")
         self.said = []
-        unit = fmpy.instantiate_fmu(str(folder), self.description, logger=lambda *words: self.said.append(words[-1].decode()))
+        unit = fmpy.instantiate_fmu(
+            str(folder),
+            self.description,
+            logger=lambda *words: self.said.append(words[-1].decode()),
+        )
         self.addCleanup(unit.freeInstance)
         unit.enterInitializationMode(stopTime=stop)
         return unit
@@ -52,7 +58,10 @@ class Export(PackageTest):
 
     def test_it_carries_the_cases_values_and_needs_nothing_else(self):
         (self.folder / "source").mkdir()
-        case = shutil.copytree(ROOT / "examples/04_predator_prey", self.folder / "source/case") / "case.toml"
+        case = (
+            shutil.copytree(ROOT / "examples/04_predator_prey", self.folder / "source/case")
+            / "case.toml"
+        )
         loaded = saltus.load(case)
         ours = loaded.run()
         loaded.export_fmu(self.folder / "a.fmu")
@@ -60,19 +69,29 @@ class Export(PackageTest):
         theirs = fmpy.simulate_fmu(self.folder / "a.fmu", stop_time=float(ours.trace["time"][-1]))
         assert_close([theirs[name][-1] for name in ours.final], list(ours.final.values()), 1e-6)
         folder = fmpy.extract(self.folder / "a.fmu", self.folder / "unit")
-        listing = subprocess.check_output("ldd binaries/*/[A-Z]*.so", shell=True, cwd=folder, text=True)
+        listing = subprocess.check_output(
+            "ldd binaries/*/[A-Z]*.so", shell=True, cwd=folder, text=True
+        )
         for line in listing.splitlines():
-            self.assertRegex(line, r"/unit/|vdso|ld-linux|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so")
+            self.assertRegex(
+                line, r"/unit/|vdso|ld-linux|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so"
+            )
 
     def test_derivatives_three_ways_through_a_loop(self):
         unit = self.open(units.by_saltus(LOOP))
         unit.setFloat64(self.of("a", "w"), [1, 1.5])
         unit.exitInitializationMode()
-        self.assertEqual(unit.getFloat64(self.of("b")) + unit.getBoolean(self.of("high")), [3, True])
+        self.assertEqual(
+            unit.getFloat64(self.of("b")) + unit.getBoolean(self.of("high")), [3, True]
+        )
         unknowns, knowns = self.of("der(x)", "y", "z"), self.of("x", "u", "w")
         exact = np.array([[-6, -1.5, 0], [0.25, 0, 0.25], [2.25, 0, 0.25]])
-        assert_close([unit.getDirectionalDerivative(unknowns, knowns, seed) for seed in np.eye(3)], exact.T)
-        assert_close([unit.getAdjointDerivative(unknowns, knowns, seed) for seed in np.eye(3)], exact)
+        assert_close(
+            [unit.getDirectionalDerivative(unknowns, knowns, seed) for seed in np.eye(3)], exact.T
+        )
+        assert_close(
+            [unit.getAdjointDerivative(unknowns, knowns, seed) for seed in np.eye(3)], exact
+        )
         sides = []
         for w in (1.5 + 1e-5, 1.5 - 1e-5):
             unit.setFloat64(self.of("w"), [w])
@@ -88,7 +107,11 @@ class Export(PackageTest):
         stored = unit.serializeFMUState(state)
         other = self.open(units.by_saltus(units.BALL))
         ends = []
-        for each, saved in [(unit, state), (unit, state), (other, other.deserializeFMUState(stored))]:
+        for each, saved in [
+            (unit, state),
+            (unit, state),
+            (other, other.deserializeFMUState(stored)),
+        ]:
             each.setFMUState(saved)
             each.doStep(0.6, 0.9)
             ends.append(each.getFloat64(self.of("h", "v")) + each.getInt32(self.of("bounces")))
@@ -112,7 +135,10 @@ class Export(PackageTest):
             (lambda: unit.setFloat64(self.of("u"), [math.nan]), "finite"),
             (lambda: unit.getFloat64([999]), "value reference 999"),
             (lambda: unit.doStep(5, 1), "is at 0"),
-            (lambda: unit.getDirectionalDerivative(self.of("y"), self.of("a"), [1]), "by states and inputs"),
+            (
+                lambda: unit.getDirectionalDerivative(self.of("y"), self.of("a"), [1]),
+                "by states and inputs",
+            ),
         ]:
             with self.assertRaises(FMICallException):
                 call()

@@ -47,13 +47,17 @@ class References(PackageTest):
                 trace = saltus.load(file).run(time={"step": times[1], "stop": times[-1]}).trace
                 for name, column in expected.items():
                     rows = np.searchsorted(trace["time"], times + 1e-9) - 1
-                    np.testing.assert_allclose(trace[name][rows], column, 1e-12, 1e-12, err_msg=name)
+                    np.testing.assert_allclose(
+                        trace[name][rows], column, 1e-12, 1e-12, err_msg=name
+                    )
 
     def test_model_exchange_ends_where_fmpy_does(self):
         for file in self.each():
             with self.subTest(str(file)):
                 stop = min(2, numbers_of(file)["time"][-1])
-                theirs = fmpy.simulate_fmu(file, fmi_type="ModelExchange", stop_time=stop, relative_tolerance=1e-10)
+                theirs = fmpy.simulate_fmu(
+                    file, fmi_type="ModelExchange", stop_time=stop, relative_tolerance=1e-10
+                )
                 case = saltus.load(file, model={"interface": "model-exchange"})
                 final = case.run(time={"stop": stop, "rtol": 1e-10}).final
                 for name in numbers_of(file).keys() - {"time"}:

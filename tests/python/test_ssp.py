@@ -31,7 +31,12 @@ UNITS = """<ssd:Units>
 </ssd:Units>"""
 SPACES = " ".join(
     f'xmlns:{short}="http://ssp-standard.org/SSP1/SystemStructure{long}"'
-    for short, long in [("ssd", "Description"), ("ssc", "Common"), ("ssv", "ParameterValues"), ("ssm", "ParameterMapping")]
+    for short, long in [
+        ("ssd", "Description"),
+        ("ssc", "Common"),
+        ("ssv", "ParameterValues"),
+        ("ssm", "ParameterMapping"),
+    ]
 )
 
 
@@ -95,8 +100,12 @@ class Systems(PackageTest):
         self.assertIn(old, STRUCTURE)
         with zipfile.ZipFile(self.folder / "plant.ssp", "w") as archive:
             archive.writestr("SystemStructure.ssd", STRUCTURE.replace(old, new))
-            archive.writestr("resources/my values.ssv", values(("tank.tau", 500, "ms"), ("air", 20, "degC")))
-            archive.writestr("resources/catalogue.ssv", values(("percent", 50, ""), ("unused", 1, "")))
+            archive.writestr(
+                "resources/my values.ssv", values(("tank.tau", 500, "ms"), ("air", 20, "degC"))
+            )
+            archive.writestr(
+                "resources/catalogue.ssv", values(("percent", 50, ""), ("unused", 1, ""))
+            )
             archive.writestr("resources/names.ssm", MAPPING)
             archive.write(units.by_saltus(TANK), "resources/tank.fmu")
             archive.write(units.by_saltus(GAUGE), "resources/gauge.fmu")
@@ -108,13 +117,20 @@ class Systems(PackageTest):
         assert_close(final["gauge.shown"], 0.5 * (1.8 * CELSIUS + 32))
 
     def test_conversion_can_be_suppressed(self):
-        file = self.system('endConnector="reading"', 'endConnector="reading" suppressUnitConversion="true"')
-        assert_close(saltus.load(file).run().final["gauge.shown"], 0.5 * (1.8 * (273.15 + CELSIUS) + 32))
+        file = self.system(
+            'endConnector="reading"', 'endConnector="reading" suppressUnitConversion="true"'
+        )
+        assert_close(
+            saltus.load(file).run().final["gauge.shown"], 0.5 * (1.8 * (273.15 + CELSIUS) + 32)
+        )
 
     def test_a_case_fits_it_and_adds_a_part(self):
         case = saltus.load(
             self.system(),
-            model={"parts": {"again": {"file": str(units.by_saltus(GAUGE))}}, "connect": [["gauge.shown", "again.reading"]]},
+            model={
+                "parts": {"again": {"file": str(units.by_saltus(GAUGE))}},
+                "connect": [["gauge.shown", "again.reading"]],
+            },
             time={"step": 0.1},
             parameters={"room.tank.tau": {}},
             data={"time": [1.0], "again.shown": [0.5 * (1.8 * (20 + 60 / math.e) + 32)]},
@@ -131,7 +147,11 @@ class Systems(PackageTest):
 
     def test_faults_are_named_by_line(self):
         for old, new, pattern in [
-            ('"reading"', '"raeding"', r"\.ssd:32: there is no connector 'gauge.raeding'; did you mean"),
+            (
+                '"reading"',
+                '"raeding"',
+                r"\.ssd:32: there is no connector 'gauge.raeding'; did you mean",
+            ),
             ('"reading"', '"shown"', ":32:.*both give values"),
             ('K="1" offset', 'm="1" offset', "in 'degC' cannot become one in 'K'"),
             ("resources/gauge.fmu", "resources/other.fmu", "holds no file 'resources/other.fmu'"),

@@ -83,7 +83,9 @@ def by_openmodelica(text):
 @functools.cache
 def by_pythonfmu():
     (FOLDER / "lag_unit.py").write_text(LAG)
-    subprocess.check_call([sys.executable, "-m", "pythonfmu", "build", "-f", "lag_unit.py"], cwd=FOLDER)
+    subprocess.check_call(
+        [sys.executable, "-m", "pythonfmu", "build", "-f", "lag_unit.py"], cwd=FOLDER
+    )
     return FOLDER / "Lag.fmu"
 
 
@@ -99,7 +101,9 @@ def from_c():
     source = Path(__file__).with_name("cooling")
     headers = Path(fmpy.__file__).parent / "c-code"
     binary = FOLDER / "cooling.so"
-    subprocess.check_call(["cc", "-shared", "-fPIC", "-I", headers, source / "cooling.c", "-o", binary])
+    subprocess.check_call(
+        ["cc", "-shared", "-fPIC", "-I", headers, source / "cooling.c", "-o", binary]
+    )
     with zipfile.ZipFile(FOLDER / "cooling.fmu", "w") as archive:
         archive.write(source / "modelDescription.xml", "modelDescription.xml")
         archive.write(binary, f"binaries/{fmpy.platform_tuple}/cooling.so")
@@ -120,6 +124,8 @@ def rewritten(source, target, change):
 def described(source, target, old, new):
     def change(files):
         assert old.encode() in files["modelDescription.xml"]
-        files["modelDescription.xml"] = files["modelDescription.xml"].replace(old.encode(), new.encode())
+        files["modelDescription.xml"] = files["modelDescription.xml"].replace(
+            old.encode(), new.encode()
+        )
 
     return rewritten(source, target, change)

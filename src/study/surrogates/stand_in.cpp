@@ -20,8 +20,8 @@ using Sums = std::span<double>;
 struct Layout : StandIn {
   std::optional<surrogate::Predictor> predictor;
   std::vector<std::size_t> of_parameters, of_inputs;  // The surrogate's input for each.
-  std::map<double, std::vector<std::size_t>>
-      by_time;  // The surrogate's outputs. One entry if timeless.
+  // The surrogate's outputs. One entry if timeless.
+  std::map<double, std::vector<std::size_t>> by_time;
   bool is_timed = false;
 };
 
@@ -40,7 +40,7 @@ class Blend {
     slopes.assign(with_slopes ? results.size() * n_ : 0, 0);
     if (layout_.predictor) layout_.predictor->evaluate(inputs, 1, results, scratch_);
     if (layout_.predictor && with_slopes)
-      layout_.predictor->differentiate(inputs, 1, slopes, scratch_);
+      layout_.predictor->differentiate(inputs, 1, slopes, scratch_, true);
     if (trust() < 1 && layout_.action == Action::fallback) fall_back(inputs);
     known_.assign(inputs.begin(), inputs.end());
   }
@@ -60,6 +60,8 @@ class Blend {
         slope = w == 0 ? own[j * n_ + i]
                        : std::lerp(own[j * n_ + i], slope, w) +
                              (results[j] - values[j]) * slopes[m_ * n_ + i];
+        double& of_deviation = slopes[(m_ + 1 + j) * n_ + i];
+        of_deviation = w == 0 ? 0 : w * of_deviation + results[m_ + 1 + j] * slopes[m_ * n_ + i];
       }
       results[j] = w == 0 ? values[j] : std::lerp(values[j], results[j], w);
       results[m_ + 1 + j] = w == 0 ? 0 : w * results[m_ + 1 + j];
@@ -209,8 +211,13 @@ class Stepper final : public march::Stepper, public march::detail::Retunable {
     for (std::size_t e = 0; e < free_.size(); ++e) {
       const bool is_slope = e >= tuning.first_port() && (e - tuning.first_port()) % 2 == 1;
       const double share = is_slope ? clock_.time() - tuning.since : 1;
-      for (std::size_t k = 0; k < columns.size(); ++k)
-        visit(k, e, share * blend_.slopes[columns[k] * x_.size() + input_of(e)]);
+      const auto slope = [&](std::size_t result) {
+        return share * blend_.slopes[result * x_.size() + input_of(e)];
+      };
+      for (std::size_t k = 0; k < columns.size(); ++k) {
+        visit(k, e, slope(columns[k]));
+        visit(columns.size() + 1 + k, e, slope(layout_.surrogate->outputs.size() + 1 + columns[k]));
+      }
     }
   }
 

@@ -70,7 +70,7 @@ Keys read_keys(const Node& root) {
   keys.table.allow(allowed_in(mode));
   const bool follows_runs = mode == Mode::part || mode == Mode::transport;
   keys.samples = mode == Mode::transport ? 20'000 : mode == Mode::part ? 4000 : 1000;
-  keys.scatter = follows_runs ? 0.1 : 0;
+  keys.scatter = mode == Mode::transport ? 0.03 : mode == Mode::part ? 0.1 : 0;
   keys.rounds = mode == Mode::table ? 0 : 4;
   keys.covered = follows_runs ? 0.01 : 0.03;
   keys.decay = 1e-5;

@@ -14,7 +14,8 @@ from modelica.openmodelica import environment
 
 STEPS, STEP, ROUNDS = 100_000, 1e-4, 5
 MODELS = {
-    "Plant": "input Real u; output Real y(start = 1, fixed = true); Real v(start = 0, fixed = true);"
+    "Plant": "input Real u; output Real y(start = 1, fixed = true); Real v(start = 0, fixed = "
+    "true);"
     " equation der(y) = v; der(v) = u - 4 * y;",
     "Control": "input Real u; output Real y(start = 0, fixed = true); equation der(y) = u - 5 * y;",
 }

@@ -29,9 +29,9 @@ PUSHED = {
     "pedestal.n_e_ped.80": (0.35, 0.5),
     "plasma_composition.Z_eff": (1.3, 2.0),
 }
-RECIPE = "layers = [24, 24]\nmembers = 3\nruns = 48\nsamples = 30000"
+RECIPE = "layers = [32, 32]\nmembers = 3\nruns = 48\nsamples = 30000\nrounds = 0"
 # Only asks QLKNN where the runs go.
-SURVEY = "members = 1\nepochs = 0\niterations = 0\nrounds = 0\nscatter = 0\nseed = 2"
+SURVEY = "members = 1\nepochs = 0\niterations = 0\nrounds = 0\nscatter = 0\nseed = 100"
 PROFILES = ["T_i", "T_e", "n_e", "q"]
 
 
@@ -84,26 +84,20 @@ def judge(build: Path, surrogate: str, survey: Path) -> tuple[Array, Array]:
     return np.linalg.norm(found[:, :3] - truth, axis=1) / sizes, found[:, 3]
 
 
-def measure(build: Path, scratch: Path) -> dict[str, float]:
-    os.environ["SALTUS_PYTHON"] = os.environ["SALTUS_TORAX_PYTHON"]  # It finds the geometry.
-    ramp = ramp_up()
-    trained = train(build, scratch / "learnt.toml", ramp, RECIPE, RANGES)
+def one_ensemble(build: Path, scratch: Path, ramp: Path, seed: int) -> dict[str, float]:
+    trained = train(build, scratch / "learnt.toml", ramp, f"{RECIPE}\nseed = {seed}", RANGES)
     surrogate = trained["surrogates"][0]
     real = scenario_with(scratch / "real.py", ramp)
     guarded = scenario_with(scratch / "guarded.py", ramp, surrogate=surrogate)
     discharge = build / "bench/bench_discharge"
     rounds = [
-        [output_of(discharge, file, "trace", 1)["seconds"] for file in (real, guarded)]
+        [output_of(discharge, file, "trace", 0.5)["seconds"] for file in (real, guarded)]
         for _ in range(5)
     ]
     slow, fast = np.min(rounds, axis=0)
-
-    train(build, scratch / "inside.toml", ramp, SURVEY, RANGES)
     inside, trust_inside = judge(build, surrogate, scratch / "inside.toml")
-    train(build, scratch / "outside.toml", ramp, SURVEY, PUSHED)
     outside, trust_outside = judge(build, surrogate, scratch / "outside.toml")
-    print(f"  {(outside > 0.2).sum()} of {len(outside)} points outside are wrong", file=sys.stderr)
-    return {
+    figures = {
         "guarded_speedup": slow / fast,
         "guarded_profile_error": profile_error(build, guarded, real),
         "guard_recall": np.mean(trust_outside[outside > 0.2] < 1),
@@ -111,3 +105,15 @@ def measure(build: Path, scratch: Path) -> dict[str, float]:
         "wrong_but_trusted_inside": np.mean((inside > 0.2) & (trust_inside == 1)),
         "guarded_training_seconds": trained["seconds"]["solve"],
     }
+    print(f"  seed {seed}:", *(f"{each:.3g}" for each in figures.values()), file=sys.stderr)
+    return figures
+
+
+def measure(build: Path, scratch: Path) -> dict[str, float]:
+    """Newton's count of iterations changes with the ensemble, so these are medians of several."""
+    os.environ["SALTUS_PYTHON"] = os.environ["SALTUS_TORAX_PYTHON"]  # It finds the geometry.
+    ramp = ramp_up()
+    train(build, scratch / "inside.toml", ramp, SURVEY, RANGES)
+    train(build, scratch / "outside.toml", ramp, SURVEY, PUSHED)
+    found = [one_ensemble(build, scratch, ramp, seed) for seed in (1, 2, 3)]
+    return {name: float(np.median([each[name] for each in found])) for name in found[0]}

@@ -54,7 +54,7 @@ def peer(file: Path, points: Array, kind: type[np.floating]) -> tuple[Callable[[
             for _ in range(CALLS):
                 runtime.run_with_iobinding(binding)
             best = min(best, (time.perf_counter() - begun) / CALLS)
-        return best
+        return float(best)
 
     runtime.run_with_iobinding(binding)
     return seconds, outputs.astype(float)

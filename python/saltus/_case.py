@@ -210,8 +210,8 @@ def load(source: Source, *, modules: "Modules | None" = None, **tables: Unpack[T
     """Load a case, and change the keys that `tables` give.
 
     `source` is whatever the command line takes, a Modelica model's text, a TORAX configuration as
-    a dict, a dict with the `parts` of a coupled model, or a `StepModel`. `modules` replace or add to
-    a plasma's physics.
+    a dict, a dict with the `parts` of a coupled model, or a `StepModel`. `modules` replace or add
+    to a plasma's physics.
     """
     own, changes = supplied(), Changes()
     own.keeps_values = True
@@ -249,7 +249,7 @@ def load(source: Source, *, modules: "Modules | None" = None, **tables: Unpack[T
 def train(
     table: Any, out: str | os.PathLike[str], *, threads: int | None = None, **keys: Any
 ) -> Training:
-    """Train a surrogate on a table: a path, a pandas frame, an xarray dataset or a dict of arrays.
+    """Train a surrogate on a table: a path, a frame, an xarray dataset or a dict of arrays.
 
     The keywords are the keys of [train], with `inputs` and `outputs` among them.
     """

@@ -31,10 +31,11 @@ T fade(const T& excess) {
   return 1.0 - u * u * u * (10.0 + u * (6.0 * u - 15.0));
 }
 
-/// Of a distance over its limit, squared. It is 0 from a distance of 1.25 on.
+/// Of a distance over its limit, squared. It is 0 from `end` on. Newton's method fails more often
+/// in a narrower band.
 template <class T>
-T fade_beyond_one(const T& square) {
-  return fade((square - 1.0) * (1 / 0.5625));
+T fade_beyond_one(const T& square, double end) {
+  return fade((square - 1.0) * (1 / (end * end - 1)));
 }
 
 /// Samples seldom reach the very ends, so the range counts as a hundredth wider at each.
@@ -72,7 +73,7 @@ template <class T>
 T trust_by_distance(const Surrogate& surrogate, const std::vector<T>& normalised) {
   T doubt(surrogate.cover.empty() ? 0.0 : 1.0);
   for (const Ellipsoid& each : surrogate.cover)
-    doubt = doubt * (1.0 - fade_beyond_one(square_distance<T>(each, normalised)));
+    doubt = doubt * (1.0 - fade_beyond_one(square_distance<T>(each, normalised), 1.6));
   return 1.0 - doubt;
 }
 
@@ -103,7 +104,8 @@ template <class T>
 T trust_by_spread(const Surrogate& surrogate, const std::vector<T>& answers) {
   if (surrogate.spread_limit == 0) return T(1.0);
   return fade_beyond_one(square_spread<T>(answers, surrogate.outputs.size()) *
-                         (1 / (surrogate.spread_limit * surrogate.spread_limit)));
+                             (1 / (surrogate.spread_limit * surrogate.spread_limit)),
+                         2);
 }
 
 template <class T>

@@ -37,7 +37,8 @@ TEST_F(Turbulent, CriticalGradientMatchesTorax) {
 
 TEST_F(Turbulent, SmoothedBohmGyroBohmMatchesTorax) {
   pedestal = {.active = 1, .top = 0.85};
-  const auto [total, parts] = run(R"({"model_name": "bohm-gyrobohm", "smoothing_width": 0.1})");
+  const auto [total, parts, extras, halts] =
+      run(R"({"model_name": "bohm-gyrobohm", "smoothing_width": 0.1})");
   expect_recorded(total.chi_i, {0.05, 0.05546873434317, 1.103190444886, 0.05});
   expect_recorded(total.chi_e, {0.05, 0.05400694098475, 0.6148606152585, 0.05});
   expect_recorded(total.V_e, {0, -0.001454980277201, -0.02186215211097, 0});

@@ -28,7 +28,13 @@ class Documents(PackageTest):
 
     def test_the_snippets_run(self):
         (self.folder / "examples").symlink_to(ROOT / "examples")
-        for page in ("README.md", "docs/python.md", "docs/python-models.md", "docs/coupling.md"):
+        for page in (
+            "README.md",
+            "docs/python.md",
+            "docs/python-models.md",
+            "docs/coupling.md",
+            "docs/surrogates.md",
+        ):
             names = {}
             snippets = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.S | re.M)
             self.assertTrue(snippets)

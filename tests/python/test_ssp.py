@@ -45,11 +45,18 @@ def values(*rows):
         f'<ssv:Parameter name="{name}"><ssv:Real value="{value}" unit="{unit}"/></ssv:Parameter>\n'
         for name, value, unit in rows
     )
-    return f'<ssv:ParameterSet {SPACES} version="1.0" name="a"><ssv:Parameters>\n{listed}</ssv:Parameters></ssv:ParameterSet>'
+    return (
+        f'<ssv:ParameterSet {SPACES} version="1.0" '
+        f'name="a"><ssv:Parameters>\n{listed}</ssv:Parameters></ssv:ParameterSet>'
+    )
 
 
 def inline(*rows):
-    return f"<ssd:ParameterBinding><ssd:ParameterValues>{values(*rows)}</ssd:ParameterValues></ssd:ParameterBinding>"
+    return (
+        ""
+        ""
+        f"<ssd:ParameterBinding><ssd:ParameterValues>{values(*rows)}</ssd:ParameterValues></ssd:ParameterBinding>"
+    )
 
 
 STRUCTURE = f"""<?xml version="1.0" encoding="UTF-8"?>
@@ -70,7 +77,9 @@ STRUCTURE = f"""<?xml version="1.0" encoding="UTF-8"?>
       </ssd:Connectors>
       <ssd:Elements>
         <ssd:Component name="tank" source="resources/tank.fmu">
-          <ssd:ParameterBindings>{inline(("tau", 7, "s"), ("first", 80, "degC"))}</ssd:ParameterBindings>
+          <ssd:ParameterBindings>
+            {inline(("tau", 7, "s"), ("first", 80, "degC"))}
+          </ssd:ParameterBindings>
         </ssd:Component>
       </ssd:Elements>
       <ssd:Connections>
@@ -80,7 +89,8 @@ STRUCTURE = f"""<?xml version="1.0" encoding="UTF-8"?>
     </ssd:System>
   </ssd:Elements>
   <ssd:Connections>
-    <ssd:Connection startElement="room" startConnector="T" endElement="gauge" endConnector="reading">
+    <ssd:Connection startElement="room" startConnector="T"
+      endElement="gauge" endConnector="reading">
       <ssc:LinearTransformation factor="1.8" offset="32"/>
     </ssd:Connection>
   </ssd:Connections>
@@ -90,7 +100,9 @@ STRUCTURE = f"""<?xml version="1.0" encoding="UTF-8"?>
 </ssd:SystemStructureDescription>
 """
 MAPPING = f"""<ssm:ParameterMapping {SPACES} version="1.0">
-  <ssm:MappingEntry source="percent" target="gauge.gain"><ssc:LinearTransformation factor="0.01"/></ssm:MappingEntry>
+  <ssm:MappingEntry source="percent" target="gauge.gain">
+    <ssc:LinearTransformation factor="0.01"/>
+  </ssm:MappingEntry>
 </ssm:ParameterMapping>"""
 CELSIUS = 20 + 60 * math.exp(-2)
 

@@ -24,7 +24,8 @@ endif()
 saltus_precompile_headers()
 
 # A module may use only those before it.
-foreach(module base ad linalg expr field march ode fit surrogate modelica plasma solid fmi couple
+foreach(module base ad bound linalg expr field march ode fit certify
+    surrogate modelica plasma solid fmi couple
     unit report study cli)
   add_subdirectory(src/${module})
 endforeach()

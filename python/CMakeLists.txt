@@ -22,11 +22,12 @@ foreach(part IN LISTS parts)
 endforeach()
 
 if(SKBUILD)
-  # Ipopt is loaded on first use, so the wheel's repair would miss it without this empty link to it.
+  # Ipopt and Clp are loaded on first use, so the wheel's repair would miss them without this link.
   saltus_find_library(ipopt)
+  find_library(SALTUS_CLP Clp REQUIRED)
   add_library(saltus_ipopt MODULE "${PROJECT_BINARY_DIR}/empty.cpp")
   target_link_options(saltus_ipopt PRIVATE LINKER:--no-as-needed)
-  target_link_libraries(saltus_ipopt PRIVATE saltus_external::ipopt)
+  target_link_libraries(saltus_ipopt PRIVATE saltus_external::ipopt ${SALTUS_CLP})
   add_dependencies(_native saltus_ipopt)
   # The repair finds libraries outside the system's folders by these paths, and then drops them.
   set_target_properties(_native saltus_ipopt PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

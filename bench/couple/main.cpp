@@ -33,7 +33,7 @@ std::vector<double> race(const std::vector<std::function<void()>>& works, int ro
 
 const march::Evaluation& usable(const march::Evaluation& found) {
   if (!found.usable()) throw std::runtime_error(found.failure);
-  return found;
+  return found;  // NOLINT(bugprone-return-const-ref-from-parameter): the evaluator owns it.
 }
 
 std::size_t place_of(const march::Model& model, const std::string& name) {

@@ -79,6 +79,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       ->type_name("N")
       ->transform(whole_number(1'000'000));
   fit.add_flag("--profile", arguments.profile, "Also find profile-likelihood intervals");
+  fit.add_flag("--global", arguments.global, "Prove that no point within the bounds is better");
   add_command(app, arguments, "check", "Check the derivatives and the error from the time steps",
               "  saltus check case.toml\n"
               "  saltus check case.toml --set time.rtol=1e-6");
@@ -86,6 +87,11 @@ void add_commands(CLI::App& app, Arguments& arguments) {
               "  saltus sweep case.toml --set sweep.samples=10000\n"
               "  saltus sweep ball.mo --set time.stop=3 --set 'sweep.parameters.e=[0.6,0.7,0.8]'\n"
               "  mpirun -n 8 saltus sweep case.toml");
+  add_command(app, arguments, "bound", "Enclose every outcome over the free parameters' ranges",
+              "  saltus bound case.toml\n"
+              "  saltus bound case.toml --set bound.error=3");
+  add_command(app, arguments, "prove", "Prove a claim over those ranges, or refute it",
+              "  saltus prove case.toml --set 'prove.always=\"level <= 10\"'");
   add_command(app, arguments, "train", "Train a guarded surrogate, or a model's networks",
               "  saltus train case.toml\n"
               "  saltus train scenario.py --set train.module=transport --out qlknn");

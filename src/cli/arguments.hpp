@@ -18,6 +18,7 @@ struct Arguments {
   std::string mode;        ///< Empty for the cheaper one.
   std::size_t starts = 0;  ///< 0 leaves it to the case.
   bool profile = false;
+  bool global = false;
   std::string fmu, onnx;
 };
 

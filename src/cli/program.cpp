@@ -12,6 +12,7 @@
 #include "report/write.hpp"
 #include "study/commands.hpp"
 #include "study/export.hpp"
+#include "study/guarantees/guarantees.hpp"
 #include "study/inspect.hpp"
 #include "study/sweep/sweep.hpp"
 #include "study/train/train.hpp"
@@ -37,6 +38,7 @@ auto with_progress(bool shows, const Work& work) {
 report::Result perform(const Arguments& arguments, const study::Case& study,
                        const Control& control) {
   if (arguments.command == "run") return study::run(study, control);
+  if (arguments.global) return study::fit_globally(study, control);
   if (arguments.command == "fit") return study::fit(study, control);
   if (arguments.command == "check") return study::check(study, control);
   using enum march::Derivative;
@@ -102,6 +104,13 @@ int execute(const Arguments& arguments, Ranks* ranks, const study::Supplied& sup
     };
     return conclude(with_progress(true, train), arguments);
   }
+  if (arguments.command == "bound" || arguments.command == "prove") {
+    const auto inquire = [&](const Control& control) {
+      return study::guarantee(arguments.command, arguments.file, arguments.overrides, arguments.out,
+                              arguments.threads, supplied, control);
+    };
+    return conclude(with_progress(true, inquire), arguments);
+  }
   const study::Workload workload{
       .threads = ranks != nullptr && arguments.threads == 0 ? Ranks::threads() : arguments.threads,
       .fits = fits,
@@ -148,7 +157,8 @@ int run_program(int count, const char* const* words, const study::Supplied& supp
   try {
     const auto arguments = parse_arguments(count, words);
     if (!arguments) return 0;
-    if (arguments->command == "fit" || arguments->command == "sweep") ranks = Ranks::join();
+    if ((arguments->command == "fit" && !arguments->global) || arguments->command == "sweep")
+      ranks = Ranks::join();
     return execute(*arguments, ranks.get(), supplied);
   } catch (const Dismissed&) {
     return 0;

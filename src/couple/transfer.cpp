@@ -137,8 +137,9 @@ Projection project(std::span<const Point> points, const Surface& surface) {
     if (least <= result.gap) continue;
     result.worst_point = i;
     result.gap = least;
-    result.face_size =
-        geometry::distance(boxes[best].first.min_corner(), boxes[best].first.max_corner());
+    const auto &low = boxes[best].first.min_corner(), &high = boxes[best].first.max_corner();
+    result.face_size = std::hypot(high.get<0>() - low.get<0>(), high.get<1>() - low.get<1>(),
+                                  high.get<2>() - low.get<2>());
   }
   return result;
 }

@@ -240,10 +240,14 @@ Verdict Findings::verdict() const {
     return {caution, subject + " stopped before it converged"};
   }
 
-  const std::string done = result.fit       ? subject + " converged"
-                           : result.check   ? "The check passed"
-                           : has_gradient() ? "The gradient was computed"
-                                            : "The run finished";
+  if (result.certificate && !result.certificate->is_closed)
+    return {caution, subject + " converged, but is not proved global"};
+
+  const std::string done = result.certificate ? subject + " is proved global"
+                           : result.fit       ? subject + " converged"
+                           : result.check     ? "The check passed"
+                           : has_gradient()   ? "The gradient was computed"
+                                              : "The run finished";
   if (result.check && result.check->too_coarse) {
     return {caution, result.check->derivatives.empty()
                          ? "The check found the time steps too coarse"

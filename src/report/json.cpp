@@ -217,6 +217,13 @@ std::string to_json(const Result& result) {
   if (findings.fitted()) add_uncertainty(json, findings);
   json.add_unless_empty("rms", rms_json(findings, {}));
   if (result.fit) json.add("fit", fit_json(findings));
+  if (const auto& proved = result.certificate) {
+    json.add("lower_bound", proved->floor);
+    json.add("global", {{"certified", proved->is_closed},
+                        {"boxes", proved->boxes},
+                        {"seconds", proved->seconds},
+                        {"gaps", proved->gaps}});
+  }
   if (result.check) json.add("check", check_json(*result.check));
 
   if (!findings.runs.empty()) {

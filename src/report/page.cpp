@@ -12,6 +12,7 @@
 #include "report/coupling_figures.hpp"
 #include "report/figures.hpp"
 #include "report/format.hpp"
+#include "report/guarantee/guarantee.hpp"
 #include "report/markup.hpp"
 #include "report/plasma_figures.hpp"
 #include "report/solid_figures.hpp"
@@ -80,7 +81,8 @@ std::string parameters(const Findings& findings) {
   if (any([](const ParameterFinding& row) { return row.unidentifiable; })) {
     text += "Where a parameter is not determined, other values fit as well as the one shown. ";
   }
-  if (findings.fitted() && findings.result.fit->starts.size() == 1) {
+  if (findings.fitted() && findings.result.fit->starts.size() == 1 &&
+      !findings.result.certificate) {
     text += "One start finds a local minimum; --starts 16 looks for a better one. ";
   }
   if (findings.has_gradient()) {
@@ -252,6 +254,9 @@ std::string sections(const Findings& findings) {
   const Result& result = findings.result;
   std::string html = verdict(findings) + key_figures(findings);
   if (result.check) html += check(findings);
+  if (result.certificate && findings.objective)
+    html += section("global", "The global bound",
+                    certificate_figure(*result.certificate, *findings.objective));
   html += section("controls", "Controls",
                   noted(control_figures(findings), "controls.csv holds the curves for [inputs]."));
   html += section("constraints", "Constraints", constraints(findings));
@@ -268,10 +273,10 @@ std::string sections(const Findings& findings) {
   }
   html += section("residuals", "Residuals", residuals(findings));
   if (result.fit) html += section("correlation", "Correlation", correlation(findings));
-  html += section("guard", "Guard", guard_figures(findings));
   html += section("coupling", "Coupling", coupling_figures(findings));
   if (findings.plasma()) {
     html += section("discharge", "The discharge", discharge_figures(findings));
+    html += section("guard", "Guard", guard_figures(findings));
   } else {
     html += section("outputs", findings.comparisons.empty() ? "Outputs" : "Other outputs",
                     output_figures(findings));

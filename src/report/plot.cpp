@@ -129,7 +129,8 @@ std::string draw_band(const Band& band, const Frame& frame) {
     back.push_back(fmt::format("{:.1f} {:.1f}", x, frame.vertical(band.high[i])));
   }
   return forth.empty() ? ""
-                       : fmt::format("<path class='band' d='M{}{}Z'/>", forth,
+                       : fmt::format("<path class='band{}' d='M{}{}Z'/>",
+                                     band.css_class.empty() ? "" : " " + band.css_class, forth,
                                      fmt::join(back.rbegin(), back.rend(), " "));
 }
 

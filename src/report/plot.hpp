@@ -29,6 +29,7 @@ struct Series {
 /// A filled area between two curves, behind the series.
 struct Band {
   std::vector<double> x, low, high;
+  std::string css_class;
 };
 
 struct Panel {

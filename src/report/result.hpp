@@ -69,6 +69,14 @@ struct ControlCurve {
   double max = 0;
 };
 
+/// What a global fit has proved.
+struct Certificate {
+  double floor = 0;  ///< Of the objective, over the box.
+  bool is_closed = false;
+  std::size_t boxes = 0;
+  std::vector<double> seconds, gaps;
+};
+
 struct Result {
   std::string command;                       ///< "run", "grad", "fit" or "check".
   std::string case_name;                     ///< The case's file name, without its folder.
@@ -81,6 +89,7 @@ struct Result {
   std::vector<march::Cell> cells;  ///< One per residual.
   march::Evaluation evaluation;    ///< With traces.
   std::optional<fit::Summary> fit;
+  std::optional<Certificate> certificate;
   double confidence = 0.95;  ///< Of the profile intervals.
   std::vector<ControlCurve> controls;
   std::vector<fit::Standing> constraints;

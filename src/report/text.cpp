@@ -6,6 +6,7 @@
 
 #include "report/findings.hpp"
 #include "report/format.hpp"
+#include "report/guarantee/guarantee.hpp"
 #include "report/solid_figures.hpp"
 #include "report/steering.hpp"
 #include "report/tables.hpp"
@@ -82,6 +83,8 @@ std::string to_text(const Result& result) {
     paragraph(parameter_table(findings, Detail::brief, most_parameters).text());
     paragraph(family_table(findings, most_parameters).text());
   }
+  if (result.certificate && findings.objective)
+    paragraph("  " + certificate_text(*result.certificate, *findings.objective) + "\n");
   paragraph(constraint_table(findings, most_parameters).text());
   paragraph(misfit_table(findings).text());
   // An optimum is judged by the state that it leads to.

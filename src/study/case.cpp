@@ -64,7 +64,8 @@ Node read_tree(const std::filesystem::path& file) {
 
 void read_fit(const Node& table, Case& study) {
   table.allow({"method", "loss", "loss_scale", "starts", "seed", "max_iterations", "profile",
-               "confidence", "segments", "absolute_sigma", "smoothing"});
+               "confidence", "segments", "absolute_sigma", "smoothing", "gap", "absolute_gap",
+               "time_limit"});
   fit::Options& options = study.fit;
   for (const Node& node : table.entries()) {
     if (node.key == "method") {
@@ -77,6 +78,10 @@ void read_fit(const Node& table, Case& study) {
       study.problem.loss.kind = losses[node.as_choice({"squares", "huber", "soft-l1", "cauchy"})];
     } else if (node.key == "loss_scale") {
       study.problem.loss.scale = node.as_positive();
+    } else if (node.key == "gap" || node.key == "absolute_gap" || node.key == "time_limit") {
+      (node.key == "gap"          ? study.gap
+       : node.key == "time_limit" ? study.time_limit
+                                  : study.absolute_gap) = node.as_positive();
     } else if (node.key == "starts") {
       options.starts = node.as_count(1);
     } else if (node.key == "seed") {
@@ -185,7 +190,8 @@ bool Case::has_objective() const {
 
 void check_tables(const Node& root) {
   root.allow({"format", "model", "time", "parameters", "data", "inputs", "controls", "objective",
-              "constraints", "fit", "output", "gradient", "sweep", "networks", "train"});
+              "constraints", "fit", "output", "gradient", "sweep", "networks", "train", "bound",
+              "prove"});
 }
 
 void adapt_models(const Adapter& adapt, LoadedModel& loaded) {

@@ -25,6 +25,7 @@ struct Case {
   Adapter adapt;
   std::shared_ptr<const Steering> steering;  ///< The controls and constraints; null without any.
   fit::Options fit;
+  double gap = 1e-4, absolute_gap = 1e-9, time_limit = 60;  ///< Of a global fit.
   std::size_t segments = 1;  ///< Of multiple shooting, in each experiment.
   std::optional<double> trace_interval;
   std::vector<report::Setting> settings;  ///< Those of the time steps.

@@ -83,7 +83,7 @@ Exported export_onnx(const std::filesystem::path& file, const std::filesystem::p
   if (fold(target.extension().string()) != ".onnx")
     throw InputError({target.string()},
                      "the name of an ONNX file ends in .onnx; choose such a name");
-  if (fold(file.extension().string()) != ".surrogate")
+  if (fold(file.extension().string()) != ".surrogate" && fold(file.extension().string()) != ".onnx")
     throw InputError(
         {file.string()},
         "only a surrogate can become ONNX; name the .surrogate file that 'saltus train' wrote");

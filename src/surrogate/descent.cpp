@@ -117,7 +117,8 @@ class Descent {
     const bool has_moved = std::isfinite(loss_) && search(direction);
     course_.is_done = !has_moved && !has_memory_;
     has_memory_ = has_memory_ && has_moved;
-    if (++course_.iterations % judged_every == 0 || course_.is_done ||
+    ++course_.iterations;
+    if (course_.iterations % judged_every == 0 || course_.is_done ||
         course_.iterations == schedule_.iterations)
       judge(loss_, judged_every);
   }

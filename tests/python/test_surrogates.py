@@ -39,6 +39,8 @@ class Surrogates(PackageTest):
         assert_close(list(fast.fit().parameters.values()), [0.7, 3], 2e-3)
         self.assert_three_ways(fast)
 
+        with self.assertRaisesRegex(saltus.InputError, "path constraints"):
+            fast.run(constraints={"path": "x <= 9"})
         self.allow_the_guard()
         far = fast.run(parameters={"k": {"value": 2.0}, "x0": 3.0}).final
         assert_close([far["x"], far["guard.ok"], far["x.std"]], [3 * np.exp(-10), 0, 0], 1e-7)
@@ -70,6 +72,9 @@ class Surrogates(PackageTest):
             self.coupled(surrogate=str(file), guard="stop").run(parameters=stiffer)
         with self.assertRaisesRegex(saltus.InputError, "change while its inputs stay"):
             real.train(self.folder / "mass", part="mass")
+        late = DRAG.replace("v^3", "v^3 + (if time > 2.5 then 1 else 0)")
+        with self.assertRaisesRegex(saltus.InputError, "change while its inputs stay"):
+            self.coupled(model=late).train(self.folder / "late", part="drag")
         self.allow_the_guard()
         self.assert_three_ways(fast.replace(parameters=stiffer))
 

@@ -107,6 +107,16 @@ class Tables(PackageTest):
         self.assertEqual(done.summary["held_out"]["y"]["unit"], "V")
         self.assertAlmostEqual(use(done.files[0], a=0.5, b=0.2).run().final["y"], 0.6, delta=3e-3)
 
+    def test_netcdf_marks_of_missing_values_are_known(self):
+        columns = table()
+        columns["b"] = np.where(np.arange(400) == 5, -32767, columns["b"] * 100).astype("i2")
+        columns["y"][7] = -999
+        data = xr.Dataset({name: ("row", each) for name, each in columns.items()})
+        data["y"].attrs["valid_range"] = [-9.0, 9.0]
+        data.to_netcdf(self.folder / "gaps.nc")
+        with self.assertWarnsRegex(saltus.SaltusWarning, r"index 5 \(b\), index 7 \(y\)"):
+            self.train(self.folder / "gaps.nc")
+
     def test_an_interrupted_training_keeps_its_weights_and_resumes(self):
         columns = table(4000)
         np.savetxt(

@@ -62,7 +62,8 @@ TEST(PlasmaPage, ShowsTheLastTimeAndHoldsTheOthers) {
   const Page page(plasma_run());
   EXPECT_EQ(page.all("//@data-times"), Texts{"0|1|2|3|4"});
   EXPECT_EQ(page.all("//output"), Texts{"t = 4 s"});
-  EXPECT_EQ(page.all("//figcaption/b"), (Texts{"Temperature", "Flux surfaces", "Current"}));
+  EXPECT_EQ(page.all("//figcaption/b"), (Texts{"Temperature", "Flux surfaces", "Current",
+                                               "Where the transport's guard fired"}));
   const std::string frames = page.all("//path[@class='line c0']/@data-frames").at(0);
   EXPECT_EQ(std::ranges::count(frames, '|'), 4);
   EXPECT_TRUE(frames.ends_with('|' + page.all("//path[@class='line c0']/@d").at(0)));

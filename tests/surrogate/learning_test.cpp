@@ -142,7 +142,8 @@ TEST(SurrogateFiles, ComeBackWholeOrAreRefused) {
   std::mt19937 random(4);
   for (int trial = 0; trial < 300; ++trial) {
     std::string changed = text, other = onnx, read = text;
-    changed[random() % changed.size()] ^= static_cast<char>(1U << random() % 7);
+    char& letter = changed[random() % changed.size()];
+    letter = static_cast<char>(letter ^ (1 << random() % 7));
     refusal([&] { read = to_text(from_text(changed)); });
     EXPECT_EQ(read, text);
     // Must not crash.

@@ -12,6 +12,7 @@
 #include "march/instants.hpp"
 #include "march/plan.hpp"
 #include "march/tangent_cost.hpp"
+#include "saltus/base/error.hpp"
 
 namespace saltus::fit {
 namespace {
@@ -55,7 +56,11 @@ class ProbingStepper final : public march::Stepper {
     now_ = before_ = {Vector(outputs), Vector(outputs), Vector(outputs * columns_.size())};
     if (!is_steered_ && std::ranges::none_of(constraints.list, &Constraint::path)) return;
     while (auto* outer = dynamic_cast<march::Extension*>(source_)) source_ = &outer->extended();
-    instants_ = &dynamic_cast<march::Instants&>(*source_);
+    instants_ = dynamic_cast<march::Instants*>(source_);
+    if (instants_ == nullptr)
+      throw InputError(
+          "only a Modelica model itself can have path constraints; use 'final', or add a penalty "
+          "to the integral under [objective]");
     instants_->before_event = [this] {
       if (looks_back_) take(before_);
     };

@@ -27,6 +27,7 @@ void replace_input(System& system, std::size_t input, expr::Expr value) {
   refuse_if({&value, 1}, symbol,
             "the network's inputs follow at once from its own output {}; give it states instead");
   std::vector<expr::Expr> starts;
+  starts.reserve(system.states.size());
   for (const System::State& state : system.states) starts.push_back(state.start);
   for (const System::Held& held : system.held) starts.push_back(held.start);
   refuse_if(starts, symbol,

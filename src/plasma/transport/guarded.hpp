@@ -1,6 +1,8 @@
 // A guard on a model of local fluxes, and a surrogate that may stand in for it.
 #pragma once
 
+#include <functional>
+
 #include "field/operations.hpp"
 #include "plasma/config/section.hpp"
 #include "surrogate/predictor.hpp"

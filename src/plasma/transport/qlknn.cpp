@@ -274,10 +274,10 @@ Turbulence turbulence(const Settings& settings, const Plasma& plasma, const Fiel
     found = (*settings.stand_in)(all_inputs(settings, features), needed, real);
   } else {
     found.fluxes = real(needed);
-    for (std::size_t i = 0; i < settings.inputs.size(); ++i)
-      found.ok =
-          found.ok && within(features.*settings.inputs[i], settings.file->network.ranges()[i]);
   }
+  // A surrogate is no better than its teacher.
+  for (std::size_t i = 0; i < settings.inputs.size(); ++i)
+    found.ok = found.ok && within(features.*settings.inputs[i], settings.file->network.ranges()[i]);
   Turbulence result{coefficients(settings, plasma, features, found.fluxes)};
   result.total.ok = found.ok || !needed;
   result.total.flux_std = found.relative_std;

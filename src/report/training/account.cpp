@@ -83,6 +83,7 @@ std::string parity(const Training& training) {
   for (const Training::Output* output :
        std::span(outputs).first(std::min(outputs.size(), most_figures))) {
     std::vector<std::pair<double, double>> pairs;
+    pairs.reserve(output->truth.size());
     for (std::size_t p = 0; p < output->truth.size(); ++p)
       pairs.emplace_back(output->truth[p], output->predicted[p]);
     std::ranges::sort(pairs);

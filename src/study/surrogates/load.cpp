@@ -152,14 +152,17 @@ LoadedModel load_with_surrogate(Node& root, Files& files, std::size_t threads,
 }
 
 std::shared_ptr<const Mapping> map_part(Node& own, const LoadedModel& real,
-                                        const surrogate::Surrogate& surrogate) {
+                                        const surrogate::Surrogate& surrogate, double stop) {
   const march::Signature& signature = real.model->signature();
   const double start = signature.start.value_or(0);
   const double step = dynamic_cast<const march::detail::Couplable*>(real.model.get()) != nullptr
                           ? dynamic_cast<const march::detail::Couplable&>(*real.model).habits().step
                           : 0;
-  march::Problem problem{real.model,
-                         {{.start = start, .stop = start + (step > 0 ? 100 * step : 1)}}};
+  march::Problem problem{
+      real.model,
+      {{.start = start,
+        .stop = start + (step > 0 ? step * std::max(100.0, std::ceil((stop - start) / step))
+                                  : std::max(1.0, stop - start))}}};
   for (const march::Variable& input : signature.inputs)
     problem.experiments[0].inputs.push_back({input.name, {start}, {0}});
   read_parameters(own, {nullptr}, real.computed, problem);

@@ -17,9 +17,10 @@ LoadedModel load_with_surrogate(Node& root, Files& files, std::size_t threads,
                                 const Supplied& supplied);
 
 /// A part as a function of `surrogate`'s inputs. `own` is the part's case, and loses the parameters
-/// that are not among those.
+/// that are not among those. Its run lasts until `stop` at least.
 std::shared_ptr<const Mapping> map_part(Node& own, const LoadedModel& real,
-                                        const surrogate::Surrogate& surrogate);
+                                        const surrogate::Surrogate& surrogate,
+                                        double stop = -HUGE_VAL);
 
 /// The surrogate in the place of what it maps. Refuses one that was trained on something else.
 LoadedModel stand_in_for(std::shared_ptr<const Mapping> real,

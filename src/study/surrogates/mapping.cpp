@@ -65,6 +65,7 @@ Mapping::Mapping(const march::Problem& problem, const surrogate::Surrogate& surr
     const std::size_t place = outputs.emplace_back(place_of(own.outputs, output.name));
     if (place == own.outputs.size()) {
       std::vector<std::string> names;
+      names.reserve(own.outputs.size());
       for (const march::Variable& each : own.outputs) names.push_back(each.name);
       throw InputError(fmt::format("the model has no output {}; {}", quote(output.name),
                                    suggest_name(output.name, names)));
@@ -144,7 +145,9 @@ bool Mapper::has_memory(std::span<const double> inputs) {
   stepper_->outputs(first);
   const auto* part = dynamic_cast<const march::detail::Couplable*>(mapping_.model.get());
   const bool is_whole = part != nullptr && part->habits().whole_steps;
-  for (const double share : {0.0371, 0.293, 0.617, 1.0}) {
+  constexpr int looks = 97;
+  for (int look = 1; look <= looks; ++look) {
+    const double share = static_cast<double>(look) / looks;
     if (!is_whole || share == 1) advance(std::lerp(setup.start, setup.stop, share));
     stepper_->outputs(values_);
     const auto differs = [&](std::size_t i) {

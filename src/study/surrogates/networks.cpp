@@ -181,6 +181,11 @@ std::vector<NetworkTerm> read_networks(Node& root, Files& files, const Supplied&
     if (!term.surrogate->has_guard())
       notes.push_back(
           fmt::format("the network {} {}", quote(term.table.key), surrogate::unguarded));
+    for (std::size_t i = 0; i < term.inputs.size() && term.surrogate->has_guard(); ++i) {
+      if (const std::string& own = term.surrogate->inputs[i].name; own != term.inputs[i])
+        notes.push_back(fmt::format("the network {} was trained on {}, and is given {}",
+                                    quote(term.table.key), quote(own), quote(term.inputs[i])));
+    }
     if (adopt_values(*term.surrogate, root))
       notes.push_back(
           fmt::format("the free parameters take the values that were fitted with the network {}",

@@ -55,11 +55,15 @@ Surrogate continued(const Node& key, Surrogate earlier, const Surrogate& blank) 
     };
     if (!std::ranges::equal(own, wanted, is_same)) {
       std::vector<std::string> names;
+      names.reserve(own.size());
       for (const auto& each : own) names.push_back(each.name);
       key.fail(fmt::format("this network's {} {} are {}; train on the same, in that order",
                            own.size(), what, fmt::join(names, ", ")));
     }
     for (std::size_t k = 0; k < own.size(); ++k) {
+      if (!own[k].unit.empty() && !wanted[k].unit.empty() && own[k].unit != wanted[k].unit)
+        key.fail(fmt::format("this network has {} in {}, and the samples in {}; convert them",
+                             quote(own[k].name), quote(own[k].unit), quote(wanted[k].unit)));
       own[k].name = wanted[k].name;
       own[k].unit = wanted[k].unit;
     }
@@ -71,6 +75,18 @@ Surrogate continued(const Node& key, Surrogate earlier, const Surrogate& blank) 
   earlier.origin = blank.origin;
   earlier.witnesses.clear();
   return earlier;
+}
+
+// Among the four corners, each input is twice high and twice low, so an edit seldom misses them
+// all.
+std::size_t nearest_corner(const Surrogate& learnt, const Samples& samples, std::size_t corner) {
+  Numbers scores(samples.size());
+  for (std::size_t k = 0; k < samples.x.size(); ++k) {
+    const std::size_t i = k % samples.inputs;
+    scores[k / samples.inputs] +=
+        ((corner >> i % 2) % 2 == 0 ? 1 : -1) * samples.x[k] / learnt.inputs[i].scale.deviation;
+  }
+  return std::ranges::max_element(scores) - scores.begin();
 }
 
 class Rounds {
@@ -223,7 +239,9 @@ class Rounds {
       return surrogate::split(ledger_->state.samples, keys_.recipe);
     } catch (const InputError& error) {
       blame({keys_.table.find("file"), keys_.table.find("samples"), &keys_.table})
-          .fail(error.message() + (failed_ > 0 ? ". The real module fails " + first_failure_ : ""));
+          .fail(error.message() + (failed_ > 0 ? ". The real module fails " + first_failure_
+                                   : given_.left_out > 0 ? ". " + lesson_.warnings.back()
+                                                         : ""));
     }
   }
 
@@ -238,8 +256,8 @@ class Rounds {
     surrogate::train(learnt, sides, keys_.recipe, state.courses, lesson_.threads, lesson_.control,
                      [&] { ledger_->save(); });
     learnt.witnesses.clear();
-    for (std::size_t k = 1; k < 4 && teacher_; ++k)
-      add_witness(learnt, sides.learnt, k * sides.learnt.size() / 4);
+    for (std::size_t corner = 0; corner < 4 && teacher_; ++corner)
+      add_witness(learnt, sides.learnt, nearest_corner(learnt, sides.learnt, corner));
     write_surrogate();
     if (teacher_) ledger_->write("samples.csv", to_csv(state.samples, learnt));
     return !lesson_.control.cancelled();
@@ -270,7 +288,8 @@ class Rounds {
                             .rejected = state.rejected};
     if (failed_ > 0)
       lesson_.warnings.push_back(
-          fmt::format("{} points are left out, since the real module fails there; the first is {}",
+          fmt::format("{} points are left out, since the real module fails there, and the guard "
+                      "does not know of them; narrow the ranges. The first is {}",
                       failed_, first_failure_));
     if (!state.surrogate) return result;
     result.files = {lesson_.surrogate_file().string()};

@@ -111,6 +111,21 @@ class Reader {
     return static_cast<std::size_t>(size);
   }
 
+  // By netCDF's conventions, bytes have none.
+  double default_fill(const Variable& variable) const {
+    nc_type type = NC_NAT;
+    check(nc_inq_vartype(variable.group, variable.index, &type));
+    const std::map<nc_type, double> fills{{NC_SHORT, NC_FILL_SHORT},
+                                          {NC_USHORT, NC_FILL_USHORT},
+                                          {NC_INT, NC_FILL_INT},
+                                          {NC_UINT, NC_FILL_UINT},
+                                          {NC_INT64, static_cast<double>(NC_FILL_INT64)},
+                                          {NC_UINT64, static_cast<double>(NC_FILL_UINT64)},
+                                          {NC_FLOAT, NC_FILL_FLOAT},
+                                          {NC_DOUBLE, NC_FILL_DOUBLE}};
+    return fills.contains(type) ? fills.at(type) : NAN;
+  }
+
   std::vector<double> numbers(const Variable& variable) const {
     std::vector<double> values(size_of(variable));
     if (!values.empty()) check(nc_get_var_double(variable.group, variable.index, values.data()));
@@ -118,9 +133,18 @@ class Reader {
                missing = attribute(variable, "missing_value");
     const double factor = attribute(variable, "scale_factor").value_or(1),
                  offset = attribute(variable, "add_offset").value_or(0);
-    for (double& value : values)
-      value = value == fill.value_or(NC_FILL_DOUBLE) || value == missing ? NAN
-                                                                         : value * factor + offset;
+    std::array valid{attribute(variable, "valid_min").value_or(-HUGE_VAL),
+                     attribute(variable, "valid_max").value_or(HUGE_VAL)};
+    if (std::size_t length = 0;
+        nc_inq_attlen(variable.group, variable.index, "valid_range", &length) == NC_NOERR &&
+        length == 2)
+      check(nc_get_att_double(variable.group, variable.index, "valid_range", valid.data()));
+    const double unset = fill.value_or(default_fill(variable));
+    for (double& value : values) {
+      const bool is_missing =
+          value == unset || value == missing || value < valid[0] || value > valid[1];
+      value = is_missing ? NAN : value * factor + offset;
+    }
     return values;
   }
 
@@ -157,7 +181,8 @@ class Reader {
 
 bool is_netcdf(const std::filesystem::path& file) {
   const std::string extension = fold(file.extension().string());
-  return extension == ".nc" || extension == ".nc4" || extension == ".cdf" || extension == ".h5";
+  return extension == ".nc" || extension == ".nc4" || extension == ".netcdf" ||
+         extension == ".cdf" || extension == ".h5";
 }
 
 Columns read_netcdf_columns(const std::filesystem::path& file,

@@ -14,6 +14,7 @@ namespace {
 
 std::vector<std::string> names_of(const surrogate::Surrogate& surrogate) {
   std::vector<std::string> names;
+  names.reserve(surrogate.inputs.size());
   for (const surrogate::Input& input : surrogate.inputs) names.push_back(input.name);
   for (const surrogate::Output& output : surrogate.outputs) names.push_back(output.label());
   return names;
@@ -78,6 +79,10 @@ SampleFile read_samples(const Node& table, Files& files, surrogate::Surrogate& s
   for (std::size_t k = 0; k < required; ++k) {
     std::string& unit = k < n ? surrogate.inputs[k].unit : surrogate.outputs[k - n].unit;
     if (unit.empty()) unit = columns.units[k];
+    if (!columns.units[k].empty() && unit != columns.units[k])
+      warnings.push_back(fmt::format("{} has {} in {}, which is taken as {} without conversion",
+                                     file.string(), quote(names[k]), quote(columns.units[k]),
+                                     quote(unit)));
   }
 
   constexpr std::size_t most_named = 8;

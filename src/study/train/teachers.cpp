@@ -226,7 +226,7 @@ class PartTeacher final : public RunTeacher {
  public:
   explicit PartTeacher(Lesson& lesson)
       : RunTeacher(lesson), key_(*lesson.keys.table.find("part")), name_(key_.as_text()) {
-    build({});
+    stop_ = build({}).problem.experiments[0].stop.value_or(stop_);
     if (!mapping_)
       key_.fail(
           fmt::format("the case has no part {}; {}", quote(name_), suggest_name(name_, others_)));
@@ -238,8 +238,9 @@ class PartTeacher final : public RunTeacher {
     for (std::size_t i = 0; i < n; ++i) columns[i] = name_ + "." + seen_name(i);
     const std::vector<double> points = run_all(build(learnt).problem, round, columns);
     Mapper mapper(*mapping_);
-    for (std::size_t k = 0; k < 3 && !points.empty(); ++k) {
-      if (!mapper.has_memory(std::span(points).subspan((points.size() / n - 1) * k / 2 * n, n)))
+    constexpr std::size_t tries = 12;
+    for (std::size_t k = 0; k < tries && !points.empty(); ++k) {
+      if (!mapper.has_memory(std::span(points).subspan(points.size() / n * k / tries * n, n)))
         continue;
       key_.fail(
           fmt::format("the outputs of {} change while its inputs stay, so no network of the inputs "
@@ -294,7 +295,7 @@ class PartTeacher final : public RunTeacher {
                  .number = value->as_number()};
       }
       key_.locate([&] {
-        mapping_ = map_part(own, loaded, blank);
+        mapping_ = map_part(own, loaded, blank, stop_);
         loaded = stand_in_for(mapping_, learnt ? learnt : std::make_shared<const Surrogate>(blank),
                               surrogate::Action::fallback);
       });
@@ -305,6 +306,7 @@ class PartTeacher final : public RunTeacher {
 
   const Node key_;
   const std::string name_;
+  double stop_ = -HUGE_VAL;
   std::vector<std::string> others_;
   std::shared_ptr<const Mapping> mapping_;
 };

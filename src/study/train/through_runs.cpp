@@ -141,6 +141,7 @@ class Trainer {
     if (plain.steering)
       lesson_.root.fail("training follows no controls or constraints; remove them");
     std::vector<std::string> names;
+    names.reserve(terms_.size());
     for (const NetworkTerm& term : terms_) names.push_back(term.table.key + ".surrogate");
     Ledger ledger(lesson_, names);
     const march::Problem problem = with_weights(fit_physics(plain));

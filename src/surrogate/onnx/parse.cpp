@@ -130,7 +130,8 @@ class Parser {
     const auto append = kind == float_type ? append_raw<float> : append_raw<double>;
     double size = 1;
     const auto add_size = [&](double length) {
-      if (!(length >= 1 && (size *= length) < 1e9)) fail_damaged();
+      size *= length;
+      if (!(length >= 1 && size < 1e9)) fail_damaged();
       result.shape.push_back(static_cast<std::size_t>(length));
     };
     for (const Field& field : fields) {

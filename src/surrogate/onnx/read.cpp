@@ -160,8 +160,9 @@ class Chain {
     const bool comes_first = !operation.inputs.empty() && operation.inputs[0] == current_;
     const bool is_arithmetic = is_one_of({"Add", "Sub", "Mul", "Div"});
     const double to = operation.attribute("to", onnx::double_type);
-    const bool keeps = is_one_of({"Identity", "Flatten", "Reshape", "Dropout", "Cast"}) &&
-                       (to == onnx::double_type || to == onnx::float_type);
+    const bool keeps =
+        is_one_of({"Identity", "Flatten", "Reshape", "Squeeze", "Dropout", "Cast"}) &&
+        (to == onnx::double_type || to == onnx::float_type);
     if (!is_arithmetic && !keeps &&
         !is_one_of({"Gemm", "MatMul", "Tanh", "Sigmoid", "Relu", "BatchNormalization"}))
       refuse("is not supported");

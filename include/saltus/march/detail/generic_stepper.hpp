@@ -69,7 +69,10 @@ class GenericStepper final : public Stepper, public Retunable {
 
   StepReport start(std::span<const double> parameters, Sweep sweep, Journal& /*journal*/) override {
     directions_ = sweep == Sweep::tangent ? tuning.count() : 0;
-    blocks_.resize((directions_ + lanes - 1) / lanes, {signature_, options_.states});
+    // Other sweeps leave the blocks alone, so that nothing is allocated once warm.
+    if (const std::size_t count = (directions_ + lanes - 1) / lanes;
+        count > 0 && count != blocks_.size())
+      blocks_.resize(count, {signature_, options_.states});
     clock_.reset();
     std::ranges::fill(state_adjoint_, 0.0);
     std::ranges::fill(free_adjoint_, 0.0);

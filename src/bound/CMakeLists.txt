@@ -1,0 +1,4 @@
+if(SALTUS_TESTS)
+  find_library(SALTUS_MPFR mpfr REQUIRED)
+endif()
+saltus_module(bound TEST_LINKS ${SALTUS_MPFR})

@@ -36,6 +36,7 @@ def main() -> None:
         "modelica": lambda build: suite("modelica").modelica(build, arguments.parts),
         "python": lambda build: suite("package").package(build, arguments.parts, cores),
         "couple": lambda build: suite("couple").couple(build, arguments.parts),
+        "global": lambda build: suite("guarantees").guarantees(build, arguments.parts),
         "surrogate": lambda build: apart(
             "surrogate", "SALTUS_TORCH_PYTHON", build, arguments.parts
         ),

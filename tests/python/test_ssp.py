@@ -55,6 +55,9 @@ def inline(*rows):
     return (
         ""
         ""
+        ""
+        ""
+        ""
         f"<ssd:ParameterBinding><ssd:ParameterValues>{values(*rows)}</ssd:ParameterValues></ssd:ParameterBinding>"
     )
 

@@ -149,8 +149,9 @@ bool Flow::find_step(double limit, const Box& here, double& end, Box& last) {
     allowed[i] = options_.tolerance * sizes_[i] + 0.01 * deviation_.radii()[i];
     h = std::min(h, std::pow(0.1 * allowed[i] / here[order * n_ + i].magnitude(), 1.0 / order));
   }
-  for (bool is_first = true; is_first || h > approach_share * (course_.stop - course_.start);
-       is_first = false, h *= 0.6) {
+  for (int tries = 0; tries == 0 || h > approach_share * (course_.stop - course_.start); ++tries) {
+    const bool is_first = tries == 0;
+    if (!is_first) h *= 0.6;
     end = time_ + 1.05 * h >= limit ? limit : time_ + h;
     if (!(end > time_)) return false;
     const Interval times(time_, end), span = hull(0, Interval(end) - time_);
@@ -254,8 +255,9 @@ Interval Flow::beyond_faces(std::size_t i, const Box& around, const Interval& ti
 bool Flow::rough_step(double limit) {
   const Tape& tape = course_.rates;
   const double length = course_.stop - course_.start;
-  for (step_ = std::clamp(2 * step_, approach_share * length, rough_share * length);
-       step_ > 1e-13 * length; step_ /= 4) {
+  step_ = std::clamp(2 * step_, approach_share * length, rough_share * length);
+  for (int cuts = 0; step_ > 1e-13 * length; ++cuts) {
+    if (cuts > 0) step_ /= 4;
     const double end = std::min(time_ + step_, limit);
     const Interval times(time_, end), h = Interval(end) - time_, span = hull(0, h);
     Box around = states_, next(n_), known(n_);

@@ -8,6 +8,7 @@
 #include "report/write.hpp"
 #include "study/commands.hpp"
 #include "study/export.hpp"
+#include "study/guarantees/guarantees.hpp"
 #include "study/inspect.hpp"
 #include "study/sweep/sweep.hpp"
 #include "study/train/train.hpp"
@@ -60,6 +61,7 @@ report::Result perform(const study::Case& study, const std::string& command) {
     using enum march::Derivative;
     if (command == "run") return study::run(study, control);
     if (command == "fit") return study::fit(study, control);
+    if (command == "global") return study::fit_globally(study, control);
     if (command == "check") return study::check(study, control);
     return study::grad(study,
                        command == "adjoint"   ? adjoint
@@ -82,6 +84,13 @@ nb::str train(const std::string& file, const Texts& overrides, const study::Supp
               std::size_t threads, const std::string& folder) {
   return to_text(report::to_text(interruptibly([&](const Control& control) {
     return study::train::run(file, overrides, folder, threads, supplied, control);
+  })));
+}
+
+nb::str guarantee(const std::string& command, const std::string& file, const Texts& overrides,
+                  const study::Supplied& supplied, std::size_t threads, const std::string& folder) {
+  return to_text(report::to_text(interruptibly([&](const Control& control) {
+    return study::guarantee(command, file, overrides, folder, threads, supplied, control);
   })));
 }
 
@@ -149,6 +158,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   module.def("perform", perform);
   module.def("sweep", sweep);
   module.def("train", train);
+  module.def("guarantee", guarantee);
   module.def("export_onnx", export_onnx, without_gil);
   module.def("run_program", run_program);
   bind_results(module);

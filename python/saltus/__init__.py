@@ -16,12 +16,13 @@ if TYPE_CHECKING:
     from ._case import Case, load, train
     from ._functions import Objective
     from ._modules import Modules
-    from ._results import Ensemble, Result, Training
+    from ._results import Ensemble, Guarantee, Result, Training
     from ._steps import StepModel
 
 __all__ = [
     "Case",
     "Ensemble",
+    "Guarantee",
     "InputError",
     "Interrupted",
     "Modules",
@@ -45,6 +46,7 @@ _HOMES = {
     "Objective": "_functions",
     "Modules": "_modules",
     "Ensemble": "_results",
+    "Guarantee": "_results",
     "Result": "_results",
     "StepModel": "_steps",
 }

@@ -14,7 +14,7 @@ from ._changes import Changes, Scratch, Tables, to_plain
 from ._errors import InputError
 from ._functions import Objective
 from ._host import supplied
-from ._results import Ensemble, Result, Training
+from ._results import Ensemble, Guarantee, Result, Training
 from ._steps import StepModel
 
 if TYPE_CHECKING:
@@ -69,13 +69,15 @@ class Case:
         *,
         starts: int | None = None,
         profile: bool | None = None,
+        globally: bool = False,
         threads: int | None = None,
         **tables: Unpack[Tables],
     ) -> Result:
-        """Minimise the objective, and report uncertainties."""
+        """Minimise the objective, and report uncertainties. `globally` proves a lower bound."""
         options = {k: v for k, v in (("starts", starts), ("profile", profile)) if v is not None}
         case = self.replace(**tables)
-        return (case.replace(fit=options) if options else case)._perform("fit", threads)
+        case = case.replace(fit=options) if options else case
+        return case._perform("global" if globally else "fit", threads)
 
     def check(self, *, threads: int | None = None, **tables: Unpack[Tables]) -> Result:
         """Compare the derivatives three ways, and measure the error from the time steps."""
@@ -121,6 +123,18 @@ class Case:
         training._conclude(changes)
         return training
 
+    def bound(
+        self, *, out: str | os.PathLike[str] | None = None, threads: int | None = None, **keys: Any
+    ) -> Guarantee:
+        """Enclose every outcome. The keywords are the keys of [bound]; files go into `out`."""
+        return self._guarantee("bound", out, threads, keys)
+
+    def prove(
+        self, *, out: str | os.PathLike[str] | None = None, threads: int | None = None, **keys: Any
+    ) -> Guarantee:
+        """Prove the claims `always` and `final`. Any other answer raises NumericalError."""
+        return self._guarantee("prove", out, threads, keys)
+
     def inspect(self) -> dict[str, Any]:
         """Return the parameters, outputs and structure, as `saltus inspect --json` does."""
         with self._changes.rewording():
@@ -137,6 +151,28 @@ class Case:
     def objective(self, **tables: Unpack[Tables]) -> Objective:
         """Return the objective and its gradient as a fast function of the free parameters."""
         return Objective(self.replace(**tables)._function([], []))
+
+    def _guarantee(
+        self,
+        command: str,
+        out: str | os.PathLike[str] | None,
+        threads: int | None,
+        keys: Mapping[str, Any],
+    ) -> Guarantee:
+        changes = self._changes.plus({command: keys})
+        place = tempfile.TemporaryDirectory() if out is None else nullcontext(os.fspath(out))
+        with place as folder, changes.rewording():
+            text = _native.guarantee(
+                command,
+                self._file,
+                changes.overrides,
+                self._supplied,
+                thread_option(threads),
+                folder,
+            )
+            found = Guarantee(Path(folder), text)
+        found._conclude(changes)
+        return found
 
     def _load(
         self, threads: int | None = None, fits: bool = False, probes: Sequence[str] = ()
@@ -163,7 +199,7 @@ class Case:
         return [(each.st_mtime_ns, each.st_size) for each in found]
 
     def _perform(self, command: str, threads: int | None) -> Result:
-        loaded = self._load(threads, command == "fit")
+        loaded = self._load(threads, command in ("fit", "global"))
         with self._changes.rewording():
             result = Result(_native.perform(loaded, command), loaded)
         result._conclude(self._changes)

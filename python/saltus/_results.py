@@ -153,6 +153,20 @@ class Written(Outcome):
         return self._html
 
 
+class Guarantee(Written):
+    """Of `bound` or `prove`."""
+
+    @property
+    def answer(self) -> str:
+        """Such as "enclosed", "proved" or "counterexample"."""
+        return str(self.summary["answer"])
+
+    @property
+    def bounds(self) -> dict[str, list[float | None]]:
+        """By output: its least and greatest value at the stop. None is unbounded."""
+        return dict(self.summary.get("bounds", {}))
+
+
 class Training(Written):
     """Of a training."""
 

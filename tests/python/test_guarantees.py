@@ -7,6 +7,7 @@ import sys
 import unittest
 
 import numpy as np
+import saltus
 from support import BALL, COLUMNS, PackageTest, assert_close
 
 DECAY = "parameter Real k = 0.5, x0 = 3; Real x(start = x0); equation der(x) = -k * x;"
@@ -142,6 +143,15 @@ class Guarantees(PackageTest):
         found = self.ask("fit --global", DECAY, {"k": (0, 2)}, tables)
         assert_close(found["parameters"]["k"], np.log(15) / 5, 1e-5)
         self.assertTrue(found["global"]["certified"])
+
+    def test_the_package_has_all_three(self):
+        free = {"k": {"min": 0.5, "max": 1}}
+        case = saltus.load(f"model M {DECAY} end M;", parameters=free, data=COLUMNS)
+        self.assert_encloses(case.bound().bounds["x"], 3 * np.exp(-5), 3 * np.exp(-2.5), 0.01)
+        self.assertEqual(case.prove(final="x < 0.25").answer, "proved")
+        with self.assertRaisesRegex(saltus.NumericalError, "fails at time 5"):
+            case.prove(final="x < 0.24")
+        self.assertTrue(case.fit(globally=True).summary["global"]["certified"])
 
     def test_a_time_limit_keeps_a_valid_bound(self):
         tables = "[objective]\nfinal = 'sin(900 * x * y) + cos(x)'\n[fit]\ntime_limit = 1e-6"

@@ -58,6 +58,7 @@ def inline(*rows):
         ""
         ""
         ""
+        ""
         f"<ssd:ParameterBinding><ssd:ParameterValues>{values(*rows)}</ssd:ParameterValues></ssd:ParameterBinding>"
     )
 

@@ -110,7 +110,11 @@ class CourseWriter {
     for (const System::State& state : system_.states)
       writer.set(state.symbol, writer.variable(next++));
     writer.set(system_.time, writer.variable(next++));
-    for (const expr::Expr input : system_.inputs) writer.set(input, writer.variable(next++));
+    for (std::size_t k = 0; k < system_.inputs.size(); ++k) {
+      const auto input =
+          std::ranges::find(run_.inputs, system_.signature.inputs[k].name, &march::Input::name);
+      writer.set(system_.inputs[k], writer.variable(next++, input->hold == march::Hold::step));
+    }
     for (std::size_t k = 0; k < system_.relations.size(); ++k) {
       const System::Relation& own = system_.relations[k];
       if (system_.terminal != k)

@@ -45,6 +45,7 @@ Place TapeWriter::append(Instruction own) {
   if (own.op > I::variable) {
     const I &a = code_[own.a], &b = code_[own.b], &c = code_[own.c];
     own.moves = a.moves || b.moves || c.moves;
+    own.drifts = a.drifts || b.drifts || c.drifts;
     if (a.op == I::constant && b.op == I::constant && c.op == I::constant &&
         !is_doubtful(own, a.value, b.value)) {
       const Interval value = range_of(own, a.value, b.value, c.value);
@@ -65,8 +66,10 @@ Place TapeWriter::constant(const Interval& value) {
   if (!value.is_bounded()) throw InputError("one of its constants is not finite");
   return append({.value = value});
 }
-Place TapeWriter::variable(std::size_t index) {
-  return append({.op = I::variable, .index = index, .moves = index >= first_moving_});
+Place TapeWriter::variable(std::size_t index, bool is_stepwise) {
+  const bool moves = index >= first_moving_;
+  return append(
+      {.op = I::variable, .index = index, .moves = moves, .drifts = moves && !is_stepwise});
 }
 Place TapeWriter::add(I::Op op, Place a, Place b, Place c) { return append({op, a, b, c}); }
 Place TapeWriter::apply(Function f, Place a) {
@@ -85,6 +88,15 @@ Place TapeWriter::product(Place a, Place b) {
   const auto [x, m] = as_power(a);
   const auto [y, n] = as_power(b);
   return x == y ? apply({F::power, m + n}, x) : add(I::mul, a, b);
+}
+
+// Within rounding of an event, a run gives the value after it. So there both count.
+Place TapeWriter::gap_of(Place left, Place right) {
+  const Place gap = add(I::sub, right, left);
+  if (!code_[gap].drifts) return gap;
+  const Place blur =
+      add(I::add, add(I::mul, constant({-1e-12, 1e-12}), left), constant({-1e-150, 1e-150}));
+  return add(I::add, gap, blur);
 }
 
 Place TapeWriter::write(expr::Expr root) {
@@ -110,9 +122,9 @@ Place TapeWriter::translate(expr::Expr e) {
       throw InputError("it has values that are set at events, or a switch that depends on itself");
     const Definition& own = found.mapped();
     const Place left = write(own.left);
-    return own.is_relation ? add(own.is_strict ? I::negative : I::at_most_zero,
-                                 add(I::sub, write(own.right), left))
-                           : left;
+    return own.is_relation
+               ? add(own.is_strict ? I::negative : I::at_most_zero, gap_of(left, write(own.right)))
+               : left;
   }
   const Place a = write(node.a), b = write(node.b), one = constant(1);
   if (const auto found = std::ranges::find(functions, node.op, &Named::op);

@@ -35,6 +35,7 @@ struct Instruction {
   std::size_t index = 0;  ///< Of a variable; for the rest, its own place.
   Place slope = nowhere;  ///< Of a function, by its operand. It may come later.
   bool moves = false;     ///< It depends on a variable that changes with time.
+  bool drifts = false;    ///< On one that does so between steps too.
 };
 
 /// Its first instruction is the constant 0.
@@ -49,7 +50,7 @@ class TapeWriter {
   TapeWriter(const expr::Graph& graph, std::size_t first_moving);
 
   Place constant(const Interval& value);
-  Place variable(std::size_t index);
+  Place variable(std::size_t index, bool is_stepwise = false);
   Place apply(Function f, Place a);
 
   /// Says what a symbol stands for.
@@ -73,6 +74,7 @@ class TapeWriter {
   Place append(Instruction instruction);
   Place product(Place a, Place b);
   Place translate(expr::Expr e);
+  Place gap_of(Place left, Place right);
   Place slope_of(Place place);
 
   const expr::Graph& graph_;

@@ -75,6 +75,17 @@ class Guarantees(PackageTest):
         sliding = self.ask("bound", model.replace("3", "-1"), {"a": (1, 2)}, "[time]\nstop = 2")
         self.assert_encloses(sliding["bounds"]["x"], 1, 1, 0.01)
 
+    def test_an_event_on_a_measurement_counts_both_ways(self):
+        model = "parameter Real p = 1; Real x = if time > 1 then p else 0;"
+        found = self.ask(
+            "bound", model, {"p": (0.5, 2)}, self.data([1, 2], [1, 1], 0.01) + "[bound]\nerror = 3"
+        )
+        self.assert_encloses(found["hull"]["p"], 0.97, 1.03, 0.004)
+        tables = "[time]\nstop = 1\n[prove]\nfinal = 'x < 0.4'\ntime_limit = 0.5"
+        self.assertNotEqual(
+            self.ask("prove", model, {"p": (0.5, 2)}, tables, 3)["answer"], "proved"
+        )
+
     def test_a_blow_up_keeps_the_valid_part(self):
         model = "parameter Real a = 1; Real x(start = a); equation der(x) = x^2;"
         found = self.ask("bound", model, {"a": (0.9, 1)}, "[time]\nstop = 2", 3)

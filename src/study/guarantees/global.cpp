@@ -43,6 +43,12 @@ report::Result fit_globally(const Case& study, const Control& control) {
   report::Certificate& proved = result.certificate.emplace(
       report::Certificate{.floor = std::min(search.floor, objective), .boxes = search.boxes});
   proved.is_closed = has_point && objective - proved.floor <= gaps.allowed(objective);
+  if (search.floor - objective > gaps.allowed(objective)) {
+    proved.is_closed = false;
+    result.warnings.push_back(fmt::format(
+        "the equations have no objective below {:.8g}, so the run's is in error; tighten [time]",
+        search.floor));
+  }
   for (const auto& [time, floor, best] : search.history) {
     proved.seconds.push_back(time);
     proved.gaps.push_back(best - floor);

@@ -119,6 +119,7 @@ int run_program(const std::vector<nb::bytes>& words, const study::Supplied& supp
 }  // namespace
 
 nb::str to_text(std::string_view text) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size follows.
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
 }
 

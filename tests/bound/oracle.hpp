@@ -97,8 +97,10 @@ class Sampler {
     };
     int defined = 0;
     for (const Point& point : points) {
-      const Exact inner = operate<Exact>(inner_, point[0], point[1]),
-                  truth = operate<Exact>(outer_, inner, point[1]);
+      const auto inner = operate<Exact>(inner_, point[0], point[1]);
+      // MPFR would need hours for the sine of something far beyond the doubles.
+      if (!abs(inner).is_below(Exact(1e300) * 1e300)) continue;
+      const auto truth = operate<Exact>(outer_, inner, point[1]);
       if (!inner.is_finite() || !truth.is_finite()) continue;
       ++tally.samples;
       ++defined;

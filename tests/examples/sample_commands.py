@@ -32,4 +32,5 @@ for command in commands:
             assert error < min(3 * result["std_error"][name], 0.03 * abs(float(value))), name
         for optimum in optima if command.startswith("fit") else []:
             assert abs(result["objective"] / float(optimum) - 1) < 1e-6
-        assert "<svg" in Path(out, "report.html").read_text()
+        # A proof leaves no box to draw.
+        assert command.startswith("prove") or "<svg" in Path(out, "report.html").read_text()

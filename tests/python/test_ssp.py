@@ -59,6 +59,7 @@ def inline(*rows):
         ""
         ""
         ""
+        ""
         f"<ssd:ParameterBinding><ssd:ParameterValues>{values(*rows)}</ssd:ParameterValues></ssd:ParameterBinding>"
     )
 
@@ -166,9 +167,9 @@ class Systems(PackageTest):
             (
                 '"reading"',
                 '"raeding"',
-                r"\.ssd:32: there is no connector 'gauge.raeding'; did you mean",
+                r"\.ssd:34: there is no connector 'gauge.raeding'; did you mean",
             ),
-            ('"reading"', '"shown"', ":32:.*both give values"),
+            ('"reading"', '"shown"', ":34:.*both give values"),
             ('K="1" offset', 'm="1" offset', "in 'degC' cannot become one in 'K'"),
             ("resources/gauge.fmu", "resources/other.fmu", "holds no file 'resources/other.fmu'"),
             ("resources/gauge.fmu", "../gauge.fmu", "holds no file"),

@@ -45,3 +45,5 @@ foreach(script IN LISTS scripts)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1800
     ENVIRONMENT_MODIFICATION "PYTHONPATH=path_list_prepend:${CMAKE_CURRENT_BINARY_DIR}")
 endforeach()
+# FMPy brings another CMake, whose order of flags would miss every object in ccache.
+set_tests_properties(python.wheel PROPERTIES ENVIRONMENT "CMAKE_EXECUTABLE=${CMAKE_COMMAND}")

@@ -29,7 +29,6 @@ Tube one_piece(const Course& course, const Basis& basis, const Box& box,
     watch(tube.rows.back());
   }
   tube.reached = flow.time();
-  tube.has_switched = flow.has_switched();
   tube.doubt = flow.doubt();
   return tube;
 }
@@ -41,7 +40,6 @@ Tube unite(std::vector<Tube> tubes) {
     for (std::size_t k = 0; k < all.rows.size(); ++k) join(all.rows[k], tube.rows[k], bound::hull);
     join(all.extremes, tube.extremes, bound::hull);
     all.reached = std::min(all.reached, tube.reached);
-    all.has_switched = all.has_switched || tube.has_switched;
     all.doubt = std::max(all.doubt, tube.doubt);
   }
   all.pieces = tubes.size();

@@ -11,7 +11,6 @@ struct Tube {
   Box extremes;           ///< Over all times until the last of those.
   double reached = 0;
   std::size_t pieces = 1;
-  bool has_switched = false;
   std::string doubt;  ///< A function whose domain may be left.
 };
 

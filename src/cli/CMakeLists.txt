@@ -31,5 +31,5 @@ add_test(NAME cli.acceptance COMMAND Python3::Interpreter -B
   "${PROJECT_SOURCE_DIR}/tests/cli/acceptance.py" $<TARGET_FILE:saltus_cli>
   "${PROJECT_SOURCE_DIR}/../shared/cases"
   ball thermostat dose robertson landing on-the-dot bad-models pinene pelts beam diode pendulum
-  added-mass)
+  added-mass camel frequency wrapping)
 set_tests_properties(cli.acceptance PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "report/format.hpp"
+#include "report/markup.hpp"
 #include "report/plasma_figures.hpp"
 
 namespace saltus::report {
@@ -74,7 +75,7 @@ class Discharge {
   }
 
   std::string html() const {
-    std::string body = "<h3>Profiles</h3><div class='figures'>\n" + profiles() + "</div>\n";
+    std::string body = "<h3>Profiles</h3>" + figure_row(profiles());
     std::string note =
         "Flux surfaces are drawn from their inner and outer radii, elongation and triangularities, "
         "so they show no X-point or finer shape. ";
@@ -83,7 +84,7 @@ class Discharge {
                           counted(history_.time.size(), "time"));
     }
     body += "<p class='note'>" + note + "trace.nc holds every profile at every time.</p>\n";
-    body += "<h3>Over time</h3><div class='figures'>\n" + scalars() + "</div>\n";
+    body += "<h3>Over time</h3>" + figure_row(scalars());
     std::string keys;
     if (!stalls_.empty()) keys += "<span class='key stall'>stalled step</span>";
     if (!crashes_.empty()) keys += "<span class='key event'>sawtooth crash</span>";

@@ -11,6 +11,7 @@
 
 #include "report/coupling_figures.hpp"
 #include "report/format.hpp"
+#include "report/markup.hpp"
 #include "report/plot.hpp"
 #include "report/solid_trace.hpp"
 
@@ -136,7 +137,7 @@ class Gallery {
       html = fmt::format("<p class='legend'><span class='key model'>model</span>{}</p>\n",
                          fmt::join(keys_, ""));
     }
-    if (!figures_.empty()) html += "<div class='figures'>\n" + figures_ + "</div>\n";
+    html += figure_row(figures_);
     html += markers_;
     return notes.empty() ? html : html + "<p class='note'>" + notes + "</p>\n";
   }
@@ -263,7 +264,7 @@ std::string convergence_figures(const fit::Summary& fit) {
   if (ends.size() > 1) {
     figures += objective_figure(ends, 1, false, "rank", "Final objective of each start");
   }
-  return figures.empty() ? "" : "<div class='figures'>\n" + figures + "</div>\n";
+  return figure_row(figures);
 }
 
 }  // namespace saltus::report

@@ -67,7 +67,7 @@ std::string guard_figures(const Findings& findings) {
     }
     html += spread_of(history, detail);
   }
-  return html.empty() ? "" : "<div class='figures'>\n" + html + "</div>\n";
+  return figure_row(html);
 }
 
 }  // namespace saltus::report

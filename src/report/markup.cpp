@@ -24,6 +24,10 @@ std::string section(std::string_view id, std::string_view title, const std::stri
   return fmt::format("<section id='{}'><h2>{}</h2>\n{}</section>\n", id, title, html);
 }
 
+std::string figure_row(const std::string& html) {
+  return html.empty() ? "" : "<div class='figures'>\n" + html + "</div>\n";
+}
+
 std::string list(const std::vector<std::string>& texts) {
   if (texts.empty()) return {};
   std::string html = "<ul>";

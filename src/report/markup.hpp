@@ -18,6 +18,7 @@ using Facts = std::vector<std::pair<std::string, std::string>>;
 std::string note(const std::string& text);
 std::string noted(const std::string& html, const std::string& text);
 std::string section(std::string_view id, std::string_view title, const std::string& html);
+std::string figure_row(const std::string& html);
 std::string list(const std::vector<std::string>& texts);
 
 std::string definitions(std::string_view css_class, const Facts& facts);

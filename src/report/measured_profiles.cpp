@@ -3,6 +3,7 @@
 #include <set>
 
 #include "report/format.hpp"
+#include "report/markup.hpp"
 #include "report/plasma_figures.hpp"
 
 namespace saltus::report {
@@ -91,7 +92,7 @@ std::string measured_profiles(const Findings& findings) {
     if (findings.several_experiments()) {
       html += "<h3>" + escape_html(findings.experiment_names[experiment]) + "</h3>\n";
     }
-    html += player_html(times, {}, "<div class='figures'>\n" + charts + "</div>\n");
+    html += player_html(times, {}, figure_row(charts));
   }
   std::string note = thinned ? "The slider stops at some of the measured times. " : "";
   if (left_out > 0) note += "Left out: " + counted(left_out, "more measured profile") + ".";

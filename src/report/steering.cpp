@@ -8,6 +8,7 @@
 
 #include "report/figures.hpp"
 #include "report/format.hpp"
+#include "report/markup.hpp"
 #include "report/plot.hpp"
 
 namespace saltus::report {
@@ -34,8 +35,8 @@ std::string gallery(const std::string& figures, std::string_view line, std::stri
   if (figures.empty()) return {};
   return fmt::format(
       "<p class='legend'><span class='key model'>{}</span><span class='key limit'>{}</span>{}</p>\n"
-      "<div class='figures'>\n{}</div>\n",
-      line, limit, events ? "<span class='key event'>event</span>" : "", figures);
+      "{}",
+      line, limit, events ? "<span class='key event'>event</span>" : "", figure_row(figures));
 }
 
 }  // namespace

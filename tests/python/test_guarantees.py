@@ -45,6 +45,12 @@ class Guarantees(PackageTest):
         (self.folder / "d.csv").write_text("time,x\n" + rows)
         return f"[data]\nfile = 'd.csv'\nsigma = {sigma}\n"
 
+    def test_runs_that_leave_the_enclosure_are_reported(self):
+        time = "[time]\nstop = 20\nscheme = 'dopri5'\n"
+        for step, count in (("step = 2", 1), ("", 0)):
+            found = self.ask("bound", SPRING, {"w": (1.4, 1.40001)}, time + step)
+            self.assertEqual(sum("outside the enclosure" in w for w in found["warnings"]), count)
+
     def test_rotation_does_not_wrap(self):
         found = self.ask("bound", SPRING, {"w": (0.999, 1.001)}, "[time]\nstop = 200")
         self.assert_encloses(found["bounds"]["x"], np.cos(199.8), np.cos(200.2), 0.01)

@@ -12,16 +12,15 @@ bool is_inside(const Interval& x, const Interval& y) {
 }
 
 // Of state i, from coefficients that are stored as [k * n + i].
-template <class T>
-T horner(const std::vector<T>& terms, std::size_t i, std::size_t n, const T& x) {
+template <class Term, class T>
+T horner(const std::vector<Term>& terms, std::size_t i, std::size_t n, const T& x) {
   T sum = terms[terms.size() - n + i];
   for (std::size_t k = terms.size() / n - 1; k-- > 0;) sum = x * sum + terms[k * n + i];
   return sum;
 }
 
 Interval centred_horner(const Box& terms, std::size_t i, std::size_t n, const Interval& x) {
-  Sloped sum = terms[terms.size() - n + i];
-  for (std::size_t k = terms.size() / n - 1; k-- > 0;) sum = Sloped(x, 1) * sum + terms[k * n + i];
+  const Sloped sum = horner(terms, i, n, Sloped(x, 1));
   return intersection(sum.value,
                       horner(terms, i, n, Interval(x.middle())) + sum.slope * (x - x.middle()));
 }
@@ -141,8 +140,9 @@ std::vector<T> Flow::expand(Series<T>& series, const Ranges& ranges, std::vector
   return states;
 }
 
-// By the high-order test of Corliss and Rihm. `last` gets the remainder's coefficients.
-bool Flow::find_step(double limit, const Box& here, double& end, Box& last) {
+// By the high-order test of Corliss and Rihm. The last of the `terms` become the remainder's.
+bool Flow::find_step(double limit, Box& terms, double& end) {
+  const Box here = terms;
   std::vector<double> allowed(n_);
   double h = std::min(2 * step_, limit - time_);
   for (std::size_t i = 0; i < n_; ++i) {
@@ -155,7 +155,7 @@ bool Flow::find_step(double limit, const Box& here, double& end, Box& last) {
     end = time_ + 1.05 * h >= limit ? limit : time_ + h;
     if (!(end > time_)) return false;
     const Interval times(time_, end), span = hull(0, Interval(end) - time_);
-    Box guess(n_), terms = here;
+    Box guess(n_);
     for (std::size_t i = 0; i < n_; ++i) {
       guess[i] = horner(here, i, n_, span);
       guess[i] +=
@@ -170,8 +170,8 @@ bool Flow::find_step(double limit, const Box& here, double& end, Box& last) {
     if (!std::ranges::equal(around_.entries, here_.entries, agrees)) continue;
     const Box wide = expand(plain_, around_, guess, times, order + 1,
                             [&](Place place) { return around_[place]; });
-    last.assign(wide.end() - static_cast<std::ptrdiff_t>(n_), wide.end());
-    std::ranges::copy(last, terms.end() - static_cast<std::ptrdiff_t>(n_));
+    const auto last = std::span(wide).last(n_);
+    std::ranges::copy(last, std::span(terms).last(n_).begin());
     bool holds = true;
     for (std::size_t i = 0; i < n_ && holds; ++i)
       holds = is_inside(horner(terms, i, n_, span), guess[i]) &&
@@ -187,13 +187,11 @@ bool Flow::find_step(double limit, const Box& here, double& end, Box& last) {
 bool Flow::smooth_step(double limit) {
   here_.find(course_.rates, variables(states_, time_));
   if (!flows(here_)) return false;
-  Box terms = expand(plain_, here_, states_, time_, order + 1,
-                     [&](Place place) { return here_[place]; }),
-      last;
+  Box terms =
+      expand(plain_, here_, states_, time_, order + 1, [&](Place place) { return here_[place]; });
   double end = 0;
-  if (!std::ranges::all_of(terms, &Interval::is_bounded) || !find_step(limit, terms, end, last))
+  if (!std::ranges::all_of(terms, &Interval::is_bounded) || !find_step(limit, terms, end))
     return false;
-  std::ranges::copy(last, terms.end() - static_cast<std::ptrdiff_t>(n_));
   const Interval h = Interval(end) - time_;
 
   Box jacobian(n_ * n_), known(n_);
@@ -213,7 +211,7 @@ bool Flow::smooth_step(double limit) {
   std::vector<double> errors(n_);
   for (std::size_t i = 0; i < n_; ++i) {
     const Polynomial next = horner(found, i, n_, Polynomial(h)) +
-                            Polynomial(last[i] * pow(h, static_cast<double>(order)));
+                            Polynomial(terms[order * n_ + i] * pow(h, static_cast<double>(order)));
     centres[i] = next.with_error(0);
     errors[i] = next.error();
     known[i] = horner(terms, i, n_, h);
@@ -298,6 +296,17 @@ bool Flow::rough_step(double limit) {
   return false;
 }
 
+bool Flow::is_hopeless(std::size_t i) const {
+  const double error = deviation_.radii()[i];
+  // The polynomial no longer describes the set.
+  const bool is_lost =
+      !has_switched_ && error > std::max(centres_[i].range().radius(), 0.1 * sizes_[i]);
+  const double wildest =
+      (options_.is_impatient ? 0.5 : 1e4) * std::max(sizes_[i], course_.nominals[i]);
+  return (options_.is_impatient && is_lost) || !(std::min(error, states_[i].radius()) <= wildest) ||
+         !(states_[i].magnitude() < 1e150);
+}
+
 void Flow::settle(double end, const Box& known) {
   constexpr std::size_t most_steps = 50'000;
   time_ = end;
@@ -307,14 +316,7 @@ void Flow::settle(double end, const Box& known) {
     states_[i] = intersection(known[i], centres_[i].range() + plus_minus(deviation_.radii()[i]));
     if (deviation_.radii()[i] < 0.1 * std::abs(centres_[i].term(0)))
       sizes_[i] = std::max(sizes_[i], std::abs(centres_[i].term(0)));
-    // The polynomial no longer describes the set.
-    const bool is_lost = !has_switched_ && deviation_.radii()[i] > centres_[i].range().radius();
-    has_ended_ =
-        has_ended_ || (options_.is_impatient && is_lost && deviation_.radii()[i] > 0.1 * sizes_[i]);
-    const double wildest =
-        (options_.is_impatient ? 0.5 : 1e4) * std::max(sizes_[i], course_.nominals[i]);
-    has_ended_ = has_ended_ || !(std::min(deviation_.radii()[i], states_[i].radius()) <= wildest) ||
-                 !(states_[i].magnitude() < 1e150);
+    has_ended_ = has_ended_ || is_hopeless(i);
   }
 }
 

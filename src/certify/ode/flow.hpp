@@ -65,7 +65,6 @@ class Flow {
 
   /// A function that may have been used outside its domain so far, or nothing.
   const std::string& doubt() const { return doubt_; }
-  bool has_switched() const { return has_switched_; }
 
  private:
   static constexpr std::size_t order = 10;
@@ -81,11 +80,12 @@ class Flow {
                         const Interval& times, std::size_t count, const Fixed& fixed) const;
 
   bool smooth_step(double limit);
-  bool find_step(double limit, const Box& here, double& end, Box& last);
+  bool find_step(double limit, Box& terms, double& end);
   bool rough_step(double limit);
   Interval beyond_faces(std::size_t i, const Box& around, const Interval& times,
                         const Interval& rate);
   void watch(const Box& states, const Interval& times);
+  bool is_hopeless(std::size_t i) const;
   void settle(double end, const Box& known);
 
   const Course& course_;

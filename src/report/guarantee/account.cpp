@@ -58,10 +58,6 @@ Table parameter_table(const Guarantee& found, std::size_t limit) {
   return table;
 }
 
-std::string row_of(const std::string& figures) {
-  return figures.empty() ? "" : "<div class='figures'>\n" + figures + "</div>\n";
-}
-
 std::string tubes(const Guarantee& found) {
   std::string figures;
   for (const Guarantee::Output& output :
@@ -88,7 +84,7 @@ std::string tubes(const Guarantee& found) {
   if (figures.empty()) return {};
   return "<p class='legend'><span class='key model'>enclosure</span><span class='key "
          "narrow-band'>sampled runs</span></p>\n" +
-         row_of(figures);
+         figure_row(figures);
 }
 
 std::string pavings(const Guarantee& found) {
@@ -118,7 +114,7 @@ std::string pavings(const Guarantee& found) {
           figure(plot, i == j ? found.names[i] : found.names[j] + " against " + found.names[i], "");
     }
   }
-  return noted(row_of(figures),
+  return noted(figure_row(figures),
                "Blue boxes are proved to be inside, and orange ones are undecided. Of many, only "
                "some are drawn; boxes.csv has all.");
 }
@@ -174,7 +170,7 @@ std::string certificate_figure(const Certificate& certificate, double objective)
             .x_label = "seconds",
             .main = {logarithmic_axis(up, 5)}};
   plot.main.series = {{Series::Style::line, certificate.seconds, certificate.gaps}};
-  return html + row_of(figure(plot, "Gap", "the best objective less the proved floor"));
+  return html + figure_row(figure(plot, "Gap", "the best objective less the proved floor"));
 }
 
 }  // namespace saltus::report

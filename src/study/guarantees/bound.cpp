@@ -72,6 +72,24 @@ void sample(const Inquiry& inquiry, const std::vector<double>& times) {
         failed, result.samples));
 }
 
+// The runs are an independent witness, though only as accurate as their steps.
+void warn_of_escapes(Guarantee& result) {
+  for (const Guarantee::Output& output : result.outputs) {
+    const double size = std::max(std::abs(output.extremes.low), std::abs(output.extremes.high));
+    for (std::size_t k = 0; k < output.enclosed.size(); ++k) {
+      const double beyond = std::max(output.enclosed[k].low - output.sampled[k].low,
+                                     output.sampled[k].high - output.enclosed[k].high);
+      if (!(beyond > 1e-3 * size + 1e-9)) continue;
+      result.warnings.push_back(
+          fmt::format("at time {:.6g}, a sampled run of {} is {:.2g} outside the enclosure, which "
+                      "holds for the "
+                      "exact equations; the runs need a smaller time.rtol or time.step",
+                      result.times[k], quote(output.name), beyond));
+      return;
+    }
+  }
+}
+
 }  // namespace
 
 void enclose_outputs(const Inquiry& inquiry) {
@@ -112,6 +130,7 @@ void enclose_outputs(const Inquiry& inquiry) {
     result.outputs[j].sampled.resize(times.size());
     result.outputs[j].extremes = {tube.extremes[j].lower(), tube.extremes[j].upper()};
   }
+  warn_of_escapes(result);
   warn_of_domain(tube.doubt, result.warnings);
   result.answer = result.is_whole ? "enclosed" : "partial";
   result.headline = result.is_whole ? "Every outcome is enclosed" : "The enclosure ends early";

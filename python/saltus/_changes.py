@@ -86,7 +86,7 @@ def to_csv(table: Any, name: str) -> str:
         ) from None
     if any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
         frame = frame.reset_index()
-    elif frame.index.dtype.kind == "f" and not {"time", "t"} & set(frame.columns):
+    elif frame.index.dtype.kind in "fMm" and not {"time", "t"} & set(frame.columns):
         frame = frame.reset_index(names="time")
     # A float32 would be written with too few digits to be read back as the same number.
     widened = {name: float for name, kind in frame.dtypes.items() if kind in (np.float32, bool)}

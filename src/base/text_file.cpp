@@ -107,7 +107,9 @@ void unify_line_ends(std::string& text) {
 
 std::string decode_text(std::string_view bytes, const std::string& file) {
   if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("\xD0\xCF\x11\xE0")) {
-    throw InputError({file}, "this is a spreadsheet or archive, not text; save it as CSV or text");
+    throw InputError(
+        {file},
+        "this is an archive or an old spreadsheet, not text; save it as text, or a table as .xlsx");
   }
   std::string text = to_utf8(bytes);
   while (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);

@@ -12,6 +12,7 @@
 #include "study/controls.hpp"
 #include "study/parameters.hpp"
 #include "study/signals.hpp"
+#include "study/table/source.hpp"
 
 namespace saltus::study {
 namespace {
@@ -95,10 +96,16 @@ class ExperimentReader {
         warnings_(warnings) {}
 
   march::Experiment read() {
-    if (data_ != nullptr) read_table();
+    std::vector<std::pair<const Node*, Table*>> tables;
+    if (data_ != nullptr) {
+      read_table();
+      tables.emplace_back(data_, &measured_.table);
+    }
+    Signals driving;
     inputs_ = own_or("inputs", &root_);
     if (inputs_ != nullptr) {
-      experiment_.inputs = read_inputs(*inputs_, model_, files_, warnings_);
+      driving = read_inputs(*inputs_, model_, files_, warnings_);
+      tables.emplace_back(inputs_, &driving.table);
     } else if (const Node* parts = root_.find("model")->find("parts");
                parts && !model_.inputs.empty()) {
       blame({root_.find("model")->find("connect"), parts})
@@ -111,6 +118,9 @@ class ExperimentReader {
                             "file that holds them, or list it under [controls]",
                             quote(model_.inputs[0].name)));
     }
+    count_from_origin(tables);
+    if (inputs_ != nullptr) experiment_.inputs = make_inputs(*inputs_, driving, model_);
+    if (data_ != nullptr) read_window();
     read_times();
     if (data_ != nullptr) read_measurements();
     warn_of_uncovered_inputs();
@@ -138,7 +148,9 @@ class ExperimentReader {
     for (std::string& doubt : markers_.doubts(*data_, measured_, is_relative_)) {
       warnings_.push_back(std::move(doubt));
     }
+  }
 
+  void read_window() {
     const Node* from = data_->find("from");
     const Node* to = data_->find("to");
     if (from != nullptr) from_ = from->as_bound();

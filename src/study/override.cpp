@@ -6,8 +6,8 @@
 
 #include "base/node.hpp"
 #include "base/words.hpp"
-#include "study/numeral.hpp"
 #include "study/parameters.hpp"
+#include "study/table/numeral.hpp"
 #include "study/toml.hpp"
 
 namespace saltus::study {

@@ -8,9 +8,9 @@
 #include <cmath>
 
 #include "base/suggest.hpp"
-#include "base/text_file.hpp"
 #include "base/words.hpp"
 #include "study/profiles.hpp"
+#include "study/table/source.hpp"
 
 namespace saltus::study {
 namespace {
@@ -133,12 +133,14 @@ void take_radii(const Node& key, Signals& signals) {
 // Reads the keys that [data] and [inputs] share.
 Signals read_signals(const Node& section, const std::vector<std::string>& own_keys,
                      const Targets& targets, Files& files, std::vector<std::string>& warnings) {
-  std::vector<std::string> keys{"file", "time", "columns", "decimal", "separator", "missing"};
+  std::vector<std::string> keys =
+      with_format_keys({"file", "time", "columns", "dates", "origin", "time_unit"});
   keys.insert(keys.end(), own_keys.begin(), own_keys.end());
   section.allow(keys);
 
   const std::vector<std::string>& known = targets.names;
-  TableRequest request = read_format(section);
+  const std::string file = files.find(section.require("file", "\"table.csv\"")).string();
+  auto [text, request] = open_table(section, file);
   std::vector<std::string> names;
   if (const Node* columns = section.find("columns")) {
     if (!columns->is_table() || columns->children.empty()) {
@@ -158,8 +160,7 @@ Signals read_signals(const Node& section, const std::vector<std::string>& own_ke
   const Node* radius = section.find("radius");
   if (radius != nullptr) request.columns.push_back(radius->as_text());
 
-  const std::string file = files.find(section.require("file", "\"table.csv\"")).string();
-  Signals signals{read_table(read_text_file(file), file, request)};
+  Signals signals{read_table(text, file, request)};
   warnings.insert(warnings.end(), signals.table.warnings.begin(), signals.table.warnings.end());
   if (radius != nullptr) take_radii(*radius, signals);
   std::vector<std::vector<double>> columns;
@@ -183,27 +184,6 @@ Signals read_signals(const Node& section, const std::vector<std::string>& own_ke
 }
 
 }  // namespace
-
-TableRequest read_format(const Node& section) {
-  TableRequest request;
-  if (const Node* time = section.find("time")) request.time = time->as_text();
-  if (const Node* decimal = section.find("decimal")) {
-    request.decimal = decimal->as_choice({".", ","}) == 0 ? '.' : ',';
-  }
-  if (const Node* separator = section.find("separator")) {
-    constexpr std::array separators{',', ';', '|', '\t', ' '};
-    const bool blank = separator->text == "\t" || separator->text == " ";
-    request.separator = blank ? separator->text[0]
-                              : separators[separator->as_choice({",", ";", "|", "tab", "space"})];
-  }
-  if (const Node* missing = section.find("missing")) {
-    const bool list = missing->kind == Node::Kind::list;
-    for (const Node& mark : list ? std::span(missing->children) : std::span(missing, 1)) {
-      request.missing.push_back(mark.is_number() ? fmt::format("{}", mark.number) : mark.as_text());
-    }
-  }
-  return request;
-}
 
 Signals read_measured(const Node& section, const std::vector<std::string>& own_keys,
                       const march::Signature& model, Files& files,
@@ -236,16 +216,19 @@ Signals read_measured(const Node& section, const std::vector<std::string>& own_k
   return signals;
 }
 
-std::vector<march::Input> read_inputs(const Node& section, const march::Signature& model,
-                                      Files& files, std::vector<std::string>& warnings) {
+Signals read_inputs(const Node& section, const march::Signature& model, Files& files,
+                    std::vector<std::string>& warnings) {
   if (model.inputs.empty()) {
     const bool is_solid = !model.arrays.empty() && profile_names(model).empty();
     section.fail(fmt::format("the model has no inputs; {}, or remove this",
                              is_solid ? "give a named load or clamp the key input = true"
                                       : "declare one, as in 'input Real u;'"));
   }
-  const Signals signals =
-      read_signals(section, {"hold"}, {"input", visible(model.inputs)}, files, warnings);
+  return read_signals(section, {"hold"}, {"input", visible(model.inputs)}, files, warnings);
+}
+
+std::vector<march::Input> make_inputs(const Node& section, const Signals& signals,
+                                      const march::Signature& model) {
   const Node* hold = section.find("hold");
   const bool linear = hold != nullptr && hold->as_choice({"step", "linear"}) == 1;
   std::vector<march::Input> inputs;

@@ -6,7 +6,7 @@
 
 #include "saltus/march/problem.hpp"
 #include "study/model_kind.hpp"
-#include "study/table.hpp"
+#include "study/table/table.hpp"
 
 namespace saltus::study {
 
@@ -17,16 +17,16 @@ struct Signals {
   std::vector<double> radii;
 };
 
-/// The keys of a section that say how its table is written.
-TableRequest read_format(const Node& section);
-
 /// The measured outputs of a [data] table; `own_keys` are those that the caller reads.
 Signals read_measured(const Node& section, const std::vector<std::string>& own_keys,
                       const march::Signature& model, Files& files,
                       std::vector<std::string>& warnings);
 
-/// One signal for each of the model's inputs.
-std::vector<march::Input> read_inputs(const Node& section, const march::Signature& model,
-                                      Files& files, std::vector<std::string>& warnings);
+Signals read_inputs(const Node& section, const march::Signature& model, Files& files,
+                    std::vector<std::string>& warnings);
+
+/// One for each of the model's inputs.
+std::vector<march::Input> make_inputs(const Node& section, const Signals& signals,
+                                      const march::Signature& model);
 
 }  // namespace saltus::study

@@ -5,9 +5,10 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "base/node.hpp"
-#include "study/rows.hpp"
+#include "study/table/rows.hpp"
 
 namespace saltus::study {
 namespace {
@@ -60,6 +61,9 @@ void convert(const toml::node& source, Node& node, int depth) {
     node.number = boolean->get() ? 1 : 0;
   } else {
     node.kind = Node::Kind::date;
+    std::ostringstream written;
+    source.visit([&](const auto& value) { written << value; });
+    node.text = written.str();
   }
 }
 

@@ -30,5 +30,14 @@ TEST(Enclosures, AreNotMerelyValid) {
   EXPECT_EQ(sqrt(Interval(-2, 4)).lower(), 0);
 }
 
+TEST(McCormick, StaysConvexWhereSlopesWouldOverflow) {
+  const auto below = [](double share) {
+    const McCormick x({3.1638980356e-155, 3.1638980359e-155}, 3.1638980357e-155, 0);
+    return (log10(x) * McCormick({-4.7e171, 1}, -4.7e171 * share, 1)).convex();
+  };
+  for (int k = 1; k < 32; ++k)
+    EXPECT_LE(below(k / 32.0), below((k - 1) / 32.0) / 2 + below((k + 1) / 32.0) / 2 + 1e160);
+}
+
 }  // namespace
 }  // namespace saltus::bound

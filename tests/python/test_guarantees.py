@@ -46,8 +46,8 @@ class Guarantees(PackageTest):
         return f"[data]\nfile = 'd.csv'\nsigma = {sigma}\n"
 
     def test_runs_that_leave_the_enclosure_are_reported(self):
-        time = "[time]\nstop = 20\nscheme = 'dopri5'\n"
-        for step, count in (("step = 2", 1), ("", 0)):
+        time = "[time]\nstop = 20\n"
+        for step, count in (("step = 0.1\nscheme = 'implicit-euler'", 1), ("", 0)):
             found = self.ask("bound", SPRING, {"w": (1.4, 1.40001)}, time + step)
             self.assertEqual(sum("outside the enclosure" in w for w in found["warnings"]), count)
 

@@ -1,4 +1,4 @@
-#include "study/table.hpp"
+#include "study/table/table.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -7,7 +7,7 @@
 #include <cmath>
 #include <random>
 
-#include "study/numeral.hpp"
+#include "study/table/numeral.hpp"
 #include "support.hpp"
 
 namespace saltus::study {
@@ -104,7 +104,7 @@ TEST(Table, NamesTheLineAndCauseOfWhatItRefuses) {
       {"t,h\nNA,2\n0,1\n", "d.csv:2:", "no time"},
       {"t,h\n0,1\nSecond run\n0,2\n", "d.csv:3:", "'Second run'"},
       {"t,h\n0,1\nTotal,1\n", "d.csv:3:", "'Total'"},
-      {"t,h\n12:30,1\n", "d.csv:2:", "elapsed time"},
+      {"t,h\n12:70,1\n", "d.csv:2:", "write a date"},
       {"t,h\n0,1\n1;2\n", "d.csv:3:"},
       {"a,t,h\nx,0,1\ny;1;2\n", "d.csv:3:", "separator"},
       {"t a h\n0 1 2\n1   3\n", "d.csv:3:", "NA"},

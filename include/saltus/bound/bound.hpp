@@ -130,7 +130,10 @@ auto max(const A& first, const B& second) {
   const detail::Common<A, B>&a = first, &b = second;
   if (a.range().lower() >= b.range().upper()) return a;
   if (b.range().lower() >= a.range().upper()) return b;
-  return narrowed(b + relu(a - b), detail::maximum(a.range(), b.range()));
+  // The wider one would cancel, and leave its rounding behind.
+  const bool is_wider = a.range().magnitude() >= b.range().magnitude();
+  return narrowed(is_wider ? b + relu(a - b) : a + relu(b - a),
+                  detail::maximum(a.range(), b.range()));
 }
 template <class A, class B>
   requires detail::Operands<A, B>

@@ -23,7 +23,8 @@ class McCormick {
   /// The variable `index`, at a `point` of its `range`.
   McCormick(const Interval& range, double point, std::size_t index) : McCormick(range) {
     if (range.is_empty() || range.is_point() || !std::isfinite(point)) return;
-    span_ = (range - point).magnitude();
+    span_ = (hull(range, point) - hull(range, point)).magnitude();
+    steepness_ = 1;
     for (const int side : {0, 1}) {
       planes_[side] = {side == 0 ? point : -point, std::vector<double>(index + 1), span_};
       planes_[side].slopes[index] = side == 0 ? 1 : -1;
@@ -49,7 +50,9 @@ class McCormick {
     return sum(a, -1, b, a.range_ - b.range_);
   }
   friend McCormick operator*(const McCormick& a, const McCormick& b) {
-    return made(a.range_ * b.range_, a, b, [&](double sign) { return below_product(sign, a, b); });
+    const double steepness = a.scaled(b.range_.magnitude()) + b.scaled(a.range_.magnitude());
+    return made(a.range_ * b.range_, steepness, a, b,
+                [&](double sign) { return below_product(sign, a, b); });
   }
   friend McCormick operator/(const McCormick& a, const McCormick& b) {
     return a * apply({detail::Function::power, -1}, b);
@@ -57,8 +60,11 @@ class McCormick {
 
   // The envelope is least over [convex, concave] at an end, or where it is level.
   friend McCormick apply(const detail::Function& f, const McCormick& a) {
-    return made(detail::value(f, a.range_), a, a, [&](double sign) {
-      const detail::Envelope envelope(f, sign, a.range_);
+    const detail::Envelope below(f, 1, a.range_), above(f, -1, a.range_);
+    const double steepest = std::max(below.steepest(), above.steepest());
+    if (!(steepest <= largest)) return McCormick(detail::value(f, a.range_));
+    return made(detail::value(f, a.range_), a.scaled(steepest), a, a, [&](double sign) {
+      const detail::Envelope& envelope = sign > 0 ? below : above;
       detail::Line line = envelope.at(a.convex());
       if (line.slope <= 0) {
         line = envelope.at(a.concave());
@@ -75,6 +81,10 @@ class McCormick {
   }
 
  private:
+  // Past this, a plane could overflow at some points only, and what is left would not be convex.
+  // So the whole box gets the constant range.
+  static constexpr double largest = 1e140;
+
   struct Plane {
     double value = -detail::infinity;
     std::vector<double> slopes;
@@ -85,24 +95,29 @@ class McCormick {
 
   const Plane& below(double factor) const { return planes_[factor < 0 ? 1 : 0]; }
 
+  double scaled(double factor) const { return steepness_ == 0 ? 0 : steepness_ * factor; }
+
   void cut() {
     if (!(planes_[0].value >= range_.lower())) planes_[0] = {range_.lower()};
     if (!(planes_[1].value >= -range_.upper())) planes_[1] = {-range_.upper()};
   }
 
   template <class Below>
-  static McCormick made(const Interval& range, const McCormick& a, const McCormick& b,
-                        const Below& plane) {
+  static McCormick made(const Interval& range, double steepness, const McCormick& a,
+                        const McCormick& b, const Below& plane) {
     McCormick result(range);
-    if (range.is_empty()) return result;
+    const double span = std::max(a.span_, b.span_);
+    if (range.is_empty() || !(steepness <= largest && span <= largest)) return result;
     result.planes_ = {plane(1.0), plane(-1.0)};
-    result.span_ = std::max(a.span_, b.span_);
+    result.span_ = span;
+    result.steepness_ = steepness;
     result.cut();
     return result;
   }
 
   static McCormick sum(const McCormick& a, double q, const McCormick& b, const Interval& range) {
-    return made(range, a, b, [&](double sign) { return mix(sign, a, sign * q, b, 0); });
+    return made(range, a.steepness_ + b.steepness_, a, b,
+                [&](double sign) { return mix(sign, a, sign * q, b, 0); });
   }
 
   // Below p a + q b + offset.
@@ -152,7 +167,8 @@ class McCormick {
 
   Interval range_;
   std::array<Plane, 2> planes_;  // Below it, and below its negative.
-  double span_ = 0;              // The farthest that any variable gets from the point.
+  double span_ = 0;              // The width of the widest variable.
+  double steepness_ = 0;         // About the greatest sum of slopes, at any point of the box.
 };
 
 }  // namespace saltus::bound

@@ -5,11 +5,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/text_file.hpp"
 #include "base/words.hpp"
-#include "study/numeral.hpp"
-#include "study/rows.hpp"
-#include "study/signals.hpp"
+#include "study/table/numeral.hpp"
+#include "study/table/rows.hpp"
+#include "study/table/source.hpp"
 
 namespace saltus::study::sweep {
 namespace {
@@ -66,8 +65,7 @@ std::vector<Node> header_entries(std::string_view text, const std::string& file,
 std::vector<Factor> read_parameter_table(const Node& section, std::vector<Node> entries,
                                          Files& files, std::vector<std::string>& warnings) {
   const std::string file = files.find(section.require("file", "\"members.csv\"")).string();
-  const std::string text = read_text_file(file);
-  TableRequest request = read_format(section);
+  auto [text, request] = open_table(section, file);
   if (entries.empty()) entries = header_entries(text, file, request);
   request.time = entries[0].as_text();
   request.is_timeless = true;

@@ -9,6 +9,7 @@
 #include "march/plan.hpp"
 #include "study/steering.hpp"
 #include "study/sweep/read_design.hpp"
+#include "study/table/source.hpp"
 
 namespace saltus::study::sweep {
 namespace {
@@ -155,8 +156,8 @@ Plan load_plan(const std::filesystem::path& file, const std::vector<std::string>
   Node root = read_case(file, overrides, supplied);
   const Node section = root.find("sweep") != nullptr ? *root.find("sweep")
                                                      : Node{.path = "sweep", .where = root.where};
-  section.allow({"design", "parameters", "samples", "seed", "indices", "file", "separator",
-                 "decimal", "outputs", "times", "gradient"});
+  section.allow(with_format_keys({"design", "parameters", "samples", "seed", "indices", "file",
+                                  "outputs", "times", "gradient"}));
   Plan plan;
   Files files(file.parent_path());
   plan.design = read_design(root, section, files, plan.layout.warnings);

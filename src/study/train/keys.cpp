@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "study/table/source.hpp"
+
 namespace saltus::study::train {
 namespace {
 
@@ -28,8 +30,8 @@ std::vector<std::string> allowed_in(Mode mode) {
     add({"decay"});
     return keys;
   }
-  add({"layers", "activation", "members", "batch", "derivatives", "errors", "from", "file",
-       "separator", "decimal", "missing"});
+  add({"layers", "activation", "members", "batch", "derivatives", "errors", "from", "file"});
+  keys = with_format_keys(std::move(keys));
   if (mode != Mode::transport) add({"outputs"});
   if (mode == Mode::table) add({"inputs", "units"});
   if (mode != Mode::table) add({"parameters", "samples", "rounds", "covered"});

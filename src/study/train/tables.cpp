@@ -3,10 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "base/text_file.hpp"
 #include "base/words.hpp"
 #include "report/cells.hpp"
-#include "study/signals.hpp"
+#include "study/table/source.hpp"
 #include "study/train/netcdf_columns.hpp"
 
 namespace saltus::study::train {
@@ -41,8 +40,7 @@ std::string unit_in(const std::string& heading, const std::string& name) {
 Columns read_text(const Node& section, const std::string& file,
                   const std::vector<std::string>& names, std::size_t required,
                   std::vector<std::string>& warnings) {
-  const std::string text = read_text_file(file);
-  TableRequest request = read_format(section);
+  auto [text, request] = open_table(section, file);
   request.time = names[0];
   request.columns.assign(names.begin() + 1, names.begin() + static_cast<std::ptrdiff_t>(required));
   request.is_timeless = request.has_gaps = true;

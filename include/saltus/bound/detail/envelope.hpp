@@ -44,6 +44,14 @@ class Envelope {
     return line(slope_at(point).middle(), point);
   }
 
+  /// Of the lines that `at` gives.
+  double steepest() const {
+    if (!is_known_) return 0;
+    if (tangents_.is_empty()) return std::isfinite(secant()) ? std::abs(secant()) : 0;
+    return std::max(slope_at(tangents_.lower()).magnitude(),
+                    slope_at(tangents_.upper()).magnitude());
+  }
+
   double secant() const {
     return (value_at(x_.upper()).middle() - value_at(x_.lower()).middle()) /
            (x_.upper() - x_.lower());

@@ -1,4 +1,4 @@
-#include "study/table.hpp"
+#include "study/table/table.hpp"
 
 #include <fmt/format.h>
 
@@ -9,9 +9,9 @@
 
 #include "base/words.hpp"
 #include "saltus/base/error.hpp"
-#include "study/capture.hpp"
-#include "study/decimal.hpp"
-#include "study/header.hpp"
+#include "study/table/capture.hpp"
+#include "study/table/decimal.hpp"
+#include "study/table/header.hpp"
 
 namespace saltus::study {
 namespace {
@@ -56,6 +56,12 @@ class Reader {
       if (cell) used_.push_back(*cell);
     }
     for (const std::size_t cell : used_) columns_.push_back({header_.row.cells[cell]});
+    for (std::size_t cell = 0; cell < header_.row.cells.size(); ++cell) {
+      const std::string name = fold(header_.row.cells[cell]);
+      if (cell != header_.time && (name == "date" || name == "datum" ||
+                                   name.starts_with("date (") || name.starts_with("date [")))
+        date_ = cell;
+    }
     for (const std::string& mark : request.missing) {
       missing_.emplace_back(fold(mark), read_numeral(trim(mark)).with_point);
     }
@@ -99,10 +105,27 @@ class Reader {
     return wide.cells.size() == header_.row.cells.size() ? wide : row;
   }
 
+  // Loggers often give the date a column of its own.
+  std::optional<std::string> stamp_in(const Row& row) const {
+    const std::string_view cell = row.cell(header_.time);
+    if (request_.is_timeless || !is_stamp(cell)) return {};
+    const auto stamp = read_stamp(cell, DateOrder::day_first);
+    if (!date_ || !stamp || stamp->kind != Stamp::Kind::clock) return std::string(cell);
+    // A spreadsheet's date has a clock time of its own.
+    std::string_view date = row.cell(*date_);
+    if (date.ends_with(" 00:00:00")) date.remove_suffix(std::string_view(" 00:00:00").size());
+    std::string both = fmt::format("{} {}", date, cell);
+    if (date.empty() || !is_stamp(both))
+      fail(fmt::format("{} in column {} is not a date; correct it", quote(date),
+                       quote(header_.row.cells[*date_])));
+    return both;
+  }
+
   bool looks_like_data(std::string_view line) const {
     const Row row = split(line);
     const auto is_number = [&](std::size_t cell) { return read_numeral(row.cell(cell)).valid(); };
-    return is_number(header_.time) && std::any_of(used_.begin() + 1, used_.end(), is_number);
+    return (is_number(header_.time) || stamp_in(row)) &&
+           std::any_of(used_.begin() + 1, used_.end(), is_number);
   }
 
   void look_above_header() {
@@ -145,7 +168,11 @@ class Reader {
 
   void take(const Row& row) {
     if (row.filled() == 0) return;
-    const Numeral time = read_numeral(row.cell(header_.time));
+    Numeral time = read_numeral(row.cell(header_.time));
+    if (auto stamp = time.valid() ? std::nullopt : stamp_in(row)) {
+      stamps_.push_back(std::move(*stamp));
+      time = {0, 0};
+    }
     // Cameras mark a lost position with 0, which is still a time.
     const bool has_time = time.with_point == 0 || time.with_comma == 0 ||
                           (time.valid() && !missing(row.cell(header_.time), time));
@@ -169,6 +196,9 @@ class Reader {
       columns_[i].add(absent ? Numeral{} : numeral, cell, line_);
     }
     lines_.push_back(line_);
+    if (!stamps_.empty() && stamps_.size() != lines_.size())
+      fail(fmt::format("column {} mixes numbers with dates or clock times; write them all alike",
+                       quote(columns_[0].name)));
   }
 
   std::string no_parameter(std::string_view cell, std::size_t column) const {
@@ -223,7 +253,7 @@ class Reader {
           fmt::format("{} in the time column {} is not a number; {}, or start the line with # if "
                       "it holds units or a note",
                       quote(time), quote(columns_[0].name),
-                      clock ? "give dates and clock times as elapsed time" : "correct it"));
+                      clock ? "write a date as in 2024-03-01 12:00:00" : "correct it"));
     };
     if (has_values || (has_digit(time) && is_digit(time[0]) && !units)) throw error();
     if (!lines_.empty()) {
@@ -282,8 +312,13 @@ class Reader {
     }
     Table table;
     for (const std::size_t cell : used_) table.headings.push_back(header_.row.cells[cell]);
-    const auto values =
-        settle_decimals(std::move(columns_), request_.decimal, header_.separator, file_);
+    auto values = settle_decimals(std::move(columns_), request_.decimal, header_.separator, file_);
+    if (!stamps_.empty()) {
+      table.stamps = read_stamps(stamps_, lines_, request_.dates, file_, table.warnings);
+      const Stamp first = std::ranges::min(table.stamps);
+      for (std::size_t row = 0; row < lines_.size(); ++row)
+        values[0][row] = table.stamps[row].since(first);
+    }
     std::vector<std::size_t> order(lines_.size());
     std::iota(order.begin(), order.end(), std::size_t{0});
     table.file = file_;
@@ -292,6 +327,7 @@ class Reader {
       std::ranges::stable_sort(order, {}, [&](std::size_t row) { return values[0][row]; });
     }
     table.time = permuted(values[0], order);
+    if (!stamps_.empty()) table.stamps = permuted(table.stamps, order);
     table.lines = permuted(lines_, order);
     std::size_t next = 1;
     for (const auto& cell : header_.columns) {
@@ -313,6 +349,8 @@ class Reader {
   std::vector<std::size_t> used_;  ///< The cells that are read: the time, then the others.
   std::vector<PendingColumn> columns_;
   std::vector<std::pair<std::string, std::optional<double>>> missing_;
+  std::optional<std::size_t> date_;
+  std::vector<std::string> stamps_;
   std::vector<int> lines_;
   int line_ = 0;
   std::optional<InputError> footer_;  ///< What is wrong with a row of text, if data follow it.

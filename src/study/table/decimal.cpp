@@ -1,4 +1,4 @@
-#include "study/decimal.hpp"
+#include "study/table/decimal.hpp"
 
 #include <fmt/format.h>
 

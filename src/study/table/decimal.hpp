@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "study/numeral.hpp"
+#include "study/table/numeral.hpp"
 
 namespace saltus::study {
 

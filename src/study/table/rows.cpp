@@ -1,4 +1,4 @@
-#include "study/rows.hpp"
+#include "study/table/rows.hpp"
 
 #include <algorithm>
 #include <array>

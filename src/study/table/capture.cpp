@@ -1,4 +1,4 @@
-#include "study/capture.hpp"
+#include "study/table/capture.hpp"
 
 #include <fmt/format.h>
 
@@ -8,8 +8,8 @@
 
 #include "base/words.hpp"
 #include "saltus/base/error.hpp"
-#include "study/numeral.hpp"
-#include "study/rows.hpp"
+#include "study/table/numeral.hpp"
+#include "study/table/rows.hpp"
 
 namespace saltus::study {
 namespace {

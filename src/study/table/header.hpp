@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "study/rows.hpp"
-#include "study/table.hpp"
+#include "study/table/rows.hpp"
+#include "study/table/table.hpp"
 
 namespace saltus::study {
 

@@ -1,6 +1,6 @@
 // The header is the row that names the requested columns. Knowing the names spares guessing at
 // titles and separators: each early line is tried with each separator.
-#include "study/header.hpp"
+#include "study/table/header.hpp"
 
 #include <fmt/format.h>
 
@@ -12,7 +12,7 @@
 #include "base/suggest.hpp"
 #include "base/words.hpp"
 #include "saltus/base/error.hpp"
-#include "study/numeral.hpp"
+#include "study/table/numeral.hpp"
 
 namespace saltus::study {
 namespace {
@@ -146,7 +146,8 @@ class Search {
   bool starts_data(std::string_view line) const {
     if (!best_ || !best_->complete || comment_mark(line) > 0) return false;
     const Row row = split_row(line, best_->header.separator);
-    return read_numeral(row.cell(best_->found[0][0])).valid();
+    const std::string_view time = row.cell(best_->found[0][0]);
+    return read_numeral(time).valid() || is_stamp(time);
   }
 
   Candidate candidate(std::size_t at, int number, char separator) {
@@ -156,11 +157,10 @@ class Search {
     Row row = split_row(first_lines(text_.substr(at + mark)), separator);
     if (is_aligned(separator)) attach_units(row);
 
-    if (!request_.time) names_[0] = spellings_of("time", false);
-    result.found = match(names_, row);
-    if (!request_.time && result.found[0].empty()) {
-      names_[0] = spellings_of("t", false);
+    for (const char* usual : {"time", "t", "timestamp", "datetime", "date"}) {
+      if (!request_.time) names_[0] = spellings_of(usual, false);
       result.found = match(names_, row);
+      if (request_.time || !result.found[0].empty()) break;
     }
     result.matches = static_cast<std::size_t>(
         std::ranges::count_if(result.found, [](const Cells& cells) { return !cells.empty(); }));

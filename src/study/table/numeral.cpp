@@ -1,4 +1,4 @@
-#include "study/numeral.hpp"
+#include "study/table/numeral.hpp"
 
 #include <algorithm>
 #include <array>

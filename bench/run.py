@@ -37,6 +37,7 @@ def main() -> None:
         "python": lambda build: suite("package").package(build, arguments.parts, cores),
         "couple": lambda build: suite("couple").couple(build, arguments.parts),
         "global": lambda build: suite("guarantees").guarantees(build, arguments.parts),
+        "trust": lambda build: suite("trust").trust(build, arguments.parts),
         "surrogate": lambda build: apart(
             "surrogate", "SALTUS_TORCH_PYTHON", build, arguments.parts
         ),

@@ -10,6 +10,8 @@ apt_build="g++ cmake ninja-build ccache libasmjit-dev libboost-dev libcli11-dev 
   python3 python3-venv"
 apt_test="clang-format-19 clang-tidy-22 libgtest-dev libgmock-dev libxml2-dev libmpfr-dev
   libadolc-dev llvm-14-dev libgccjit-12-dev openmpi-bin python3-dev"
+apt_fuzz="clang-19 libclang-rt-19-dev"
+conda_fuzz="clangxx=19 compiler-rt=19"
 conda_build="c-compiler cxx-compiler cmake ninja ccache libboost-headers cli11 eigen=3.4
   fmt ipopt lbfgspp libhwy libnetcdf metis pugixml suitesparse sundials tomlplusplus nlohmann_json
   zlib cereal tbb-devel libzip protozero coin-or-clp python=3.11 pip"

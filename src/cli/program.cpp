@@ -1,6 +1,7 @@
 #include "cli/program.hpp"
 
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <cstring>
 #include <exception>
@@ -10,6 +11,7 @@
 #include "cli/arguments.hpp"
 #include "cli/terminal.hpp"
 #include "report/write.hpp"
+#include "study/bookmark.hpp"
 #include "study/commands.hpp"
 #include "study/export.hpp"
 #include "study/guarantees/guarantees.hpp"
@@ -134,16 +136,27 @@ int execute(const Arguments& arguments, Ranks* ranks, const study::Supplied& sup
   study::Case study = study::load_case(arguments.file, arguments.overrides, workload, supplied);
   if (arguments.profile) study.fit.profile = true;
   prepare(study);
+  std::optional<study::Bookmark> bookmark;
+  if (fits && !arguments.global) {
+    study.bookmark = &bookmark.emplace(study, arguments.out, leads);
+    if (leads && bookmark->has_resumed())
+      tell("note: the fit goes on from fit.partial in " + arguments.out);
+  }
   const report::Result result = with_progress(
       leads, [&](const Control& control) { return perform(arguments, study, control); });
   if (!leads) return 0;
+  const bool is_unfinished = result.status == march::Status::interrupted;
+  if (bookmark && is_unfinished) bookmark->save();
   report::write_files(result, arguments.out);
+  if (bookmark && !is_unfinished) bookmark->remove();
   return conclude(result, arguments);
 }
 
 }  // namespace
 
 int run_program(int count, const char* const* words, const study::Supplied& supplied) {
+  // A limit on the size of files then fails the write, as a full disk does.
+  std::signal(SIGXFSZ, SIG_IGN);
   std::unique_ptr<Ranks> ranks;
   // The leader meets the same fault, or else takes the work over and warns.
   const auto fail = [&](const std::string& message, int status) {

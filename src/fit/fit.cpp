@@ -71,15 +71,23 @@ std::vector<SearchResult> run_starts(Crew& crew, Method method, const Options& o
   const march::Problem& problem = crew.objective().problem();
   std::vector<Vector> starts = draw_starts(problem.free, options.starts, options.seed);
   for (std::size_t k = 1; k < starts.size(); ++k) order_times(problem, task.constraints, starts[k]);
-  return share_starts(crew, task.ranks, starts.size(), [&](std::size_t k, Objective& objective) {
+  return share_starts(crew, task, starts.size(), [&](std::size_t k, Objective& objective) {
     const std::string prefix =
         starts.size() > 1 ? fmt::format("start {} of {}, ", k + 1, starts.size()) : "";
-    const auto report = [&](std::size_t iteration, double value) {
-      crew.report(fmt::format("{}iteration {}, objective {:.6g}", prefix, iteration, value));
+    const auto report = [&](std::size_t iteration, const Point& point) {
+      crew.report(
+          fmt::format("{}iteration {}, objective {:.6g}", prefix, iteration, point.objective));
+      task.trail.record(k, point.values);
     };
-    SearchResult result = search_from(objective, starts[k],
-                                      {method, bounds_of(problem), options.max_iterations, report},
-                                      task, options.control);
+    Vector start = starts[k];
+    if (const auto found = task.trail.reached.find(k);
+        found != task.trail.reached.end() && found->second.size() == start.size()) {
+      for (std::size_t j = 0; j < start.size(); ++j)
+        start[j] = std::clamp(found->second[j], problem.free[j].min, problem.free[j].max);
+    }
+    SearchResult result =
+        search_from(objective, start, {method, bounds_of(problem), options.max_iterations, report},
+                    task, options.control);
     result.start = starts[k];
     // Only the winner's arrays are needed, and they can be found again.
     if (result.best && starts.size() > 1 && !result.joined) {

@@ -206,7 +206,7 @@ void add_profiles(Crew& crew, const SearchResult& fitted, const Noise& noise,
   std::vector<End> ends(2 * summary.estimates.size());
   crew.run(ends.size(), [&](std::size_t task, Objective& objective) {
     const std::size_t j = task / 2;
-    const auto report = [&](std::size_t /*iteration*/, double /*objective*/) {
+    const auto report = [&](std::size_t /*iteration*/, const Point& /*point*/) {
       crew.report("profiling " + summary.estimates[j].name);
     };
     const SearchOptions search{Method::least_squares, box, options.max_iterations, report};

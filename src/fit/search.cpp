@@ -155,7 +155,7 @@ std::optional<Point> Search::evaluate(const Vector& values) {
 void Search::accept(Point point) {
   result_.history.push_back(point.objective);
   result_.best = std::move(point);
-  if (options_.report) options_.report(iterations(), result_.history.back());
+  if (options_.report) options_.report(iterations(), *result_.best);
 }
 
 double Search::magnitude(std::size_t j) const {
@@ -179,7 +179,7 @@ SearchResult minimise(Objective& objective, const Vector& start, const SearchOpt
     begin(objective, start, options, result);
     if (!result.best) return result;
     result.history = {result.best->objective};
-    if (options.report) options.report(0, result.best->objective);
+    if (options.report) options.report(0, *result.best);
     run(objective, options, result);
     if (result.best->objective < -1e30 * std::max(std::abs(result.history.front()), 1.0)) {
       result.outcome = Outcome::stalled;

@@ -19,7 +19,7 @@ struct SearchOptions {
   Method method = Method::least_squares;
   Box box;
   std::size_t max_iterations = 0;
-  std::function<void(std::size_t iteration, double objective)> report;
+  std::function<void(std::size_t iteration, const Point&)> report;
 };
 
 struct SearchResult {

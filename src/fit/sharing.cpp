@@ -65,8 +65,9 @@ void help(Ranks& ranks, Objective& objective, const StartTask& task) {
 
 }  // namespace
 
-std::vector<SearchResult> share_starts(Crew& crew, Ranks* ranks, std::size_t count,
+std::vector<SearchResult> share_starts(Crew& crew, const Task& whole, std::size_t count,
                                        const StartTask& task) {
+  Ranks* const ranks = whole.ranks;
   if (ranks != nullptr && !ranks->leads()) {
     std::atomic<bool> is_over = false;
     crew.run(count, [&](std::size_t /*turn*/, Objective& objective) {
@@ -85,6 +86,7 @@ std::vector<SearchResult> share_starts(Crew& crew, Ranks* ranks, std::size_t cou
       std::size_t k = 0;
       archive(k);
       archive(results.at(k));
+      if (const std::optional<Point>& best = results[k].best) whole.trail.record(k, best->values);
       is_done[k] = 1;
     }
     std::string answer;

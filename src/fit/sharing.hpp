@@ -4,17 +4,17 @@
 #include <functional>
 #include <vector>
 
-#include "base/ranks.hpp"
 #include "fit/crew.hpp"
 #include "fit/search.hpp"
+#include "fit/task.hpp"
 
 namespace saltus::fit {
 
 using StartTask = std::function<SearchResult(std::size_t, Objective&)>;
 
-/// The results of starts 0 to count - 1. `ranks` may be null; one that does not lead throws
+/// The results of starts 0 to count - 1. A rank that does not lead throws
 /// Dismissed.
-std::vector<SearchResult> share_starts(Crew& crew, Ranks* ranks, std::size_t count,
+std::vector<SearchResult> share_starts(Crew& crew, const Task& whole, std::size_t count,
                                        const StartTask& task);
 
 }  // namespace saltus::fit

@@ -1,6 +1,8 @@
 // A fit with what only a case can ask for: constraints, or multiple shooting.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -12,11 +14,21 @@
 
 namespace saltus::fit {
 
+/// Lets a fit go on from where an earlier one was stopped.
+struct Trail {
+  using Points = std::map<std::size_t, std::vector<double>>;  ///< By start.
+
+  Points reached;
+  /// Gets each start's newest point, from any thread.
+  std::function<void(std::size_t, const std::vector<double>&)> record = [](auto&&...) {};
+};
+
 struct Task {
   Constraints constraints;
   std::optional<march::Segmented> segmented;  ///< The problem's model, with nodes.
   std::size_t segments = 1;
   Ranks* ranks = nullptr;  ///< That share the starts.
+  Trail trail;
 };
 
 struct Solution {

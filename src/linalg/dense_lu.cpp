@@ -1,15 +1,19 @@
 // Gaussian elimination with row pivoting. It is written for the matrices of small stiff systems,
-// where a LAPACK call costs more than the arithmetic.
+// where a LAPACK call costs more than the arithmetic. A large one goes by panels of columns, and
+// the columns beyond a panel get all of its steps at once, as a product.
 #include <algorithm>
 #include <cmath>
 #include <utility>
 #include <vector>
 
 #include "base/vector.hpp"
+#include "linalg/frontal/product.hpp"
 #include "linalg/lu.hpp"
 
 namespace saltus::linalg {
 namespace {
+
+constexpr std::size_t panel_width = 16, most_without_panels = 48;
 
 struct Factors {
   std::size_t size = 0;
@@ -18,6 +22,7 @@ struct Factors {
   Array multipliers;       // [step * stride + row]
   Array inverse_pivots;
   std::vector<std::size_t> swaps;
+  Array owed;  // [row * panel_width + step]: minus the multipliers that a row has yet to get.
 };
 
 // A swap mixes one equation's rounding into another's unknown, so that a state at exactly 0 would
@@ -30,11 +35,25 @@ bool diagonal_serves(const double* row, std::size_t count, double column_size) {
   return std::abs(row[0]) > threshold * std::min(row_size, column_size);
 }
 
-SALTUS_VECTORISED bool eliminate(Factors& f) {
+// Brings rows [first, end) up to date beyond the panel at `corner`, after `steps` of it.
+void catch_up(Factors& f, std::size_t corner, std::size_t steps, std::size_t first,
+              std::size_t end) {
+  const std::size_t beyond = corner + panel_width;
+  const Block all{f.upper.data(), 0, f.stride}, rows = all.from(first, beyond),
+                                                owed{&f.owed[first * panel_width], 0, panel_width};
+  multiply({false, end - first, steps, f.stride - beyond}, rows, &rows, owed,
+           all.from(corner, beyond));
+  std::fill_n(owed.first, (end - first) * panel_width, 0.0);
+}
+
+// Takes the steps from `corner` on, in the columns before `end`.
+SALTUS_VECTORISED bool eliminate(Factors& f, std::size_t corner, std::size_t end) {
   const std::size_t n = f.size;
   const std::size_t stride = f.stride;
+  const bool is_panel = end < stride;
   double* const upper = f.upper.data();
-  for (std::size_t k = 0; k < n; ++k) {
+  for (std::size_t k = corner; k < std::min(end, n); ++k) {
+    if (is_panel) catch_up(f, corner, k - corner, k, k + 1);
     std::size_t best = k;
     double largest = std::abs(upper[k * stride + k]);
     for (std::size_t i = k + 1; i < n; ++i) {
@@ -47,6 +66,7 @@ SALTUS_VECTORISED bool eliminate(Factors& f) {
     f.swaps[k] = best;
     double* const pivot_row = upper + k * stride;
     const std::size_t first = k / 4 * 4;
+    if (best != k && is_panel) catch_up(f, corner, k - corner, best, best + 1);
     if (best != k) std::swap_ranges(pivot_row + k, pivot_row + n, upper + best * stride + k);
     const double inverse = f.inverse_pivots[k] = 1 / pivot_row[k];
     double* const multipliers = f.multipliers.data() + k * stride;
@@ -54,7 +74,8 @@ SALTUS_VECTORISED bool eliminate(Factors& f) {
       double* const row = upper + i * stride;
       const double multiplier = multipliers[i] = row[k] * inverse;
       if (multiplier == 0) continue;
-      for (std::size_t j = first; j < stride; j += 4) {
+      if (is_panel) f.owed[i * panel_width + k - corner] = -multiplier;
+      for (std::size_t j = first; j < end; j += 4) {
         pack_at<4>(row + j) -= multiplier * pack_at<4>(pivot_row + j);
       }
     }
@@ -116,7 +137,8 @@ class DenseLu final : public Lu {
                 Array(size * stride),
                 Array(size * stride),
                 Array(size),
-                std::vector<std::size_t>(size)};
+                std::vector<std::size_t>(size),
+                Array(size > most_without_panels ? size * panel_width : 0)};
   }
 
   std::size_t place(Entry entry) const override {
@@ -126,7 +148,15 @@ class DenseLu final : public Lu {
     std::fill(factors_.upper.begin(), factors_.upper.end(), 0.0);
     return factors_.upper;
   }
-  bool factor() override { return eliminate(factors_); }
+  bool factor() override {
+    std::ranges::fill(factors_.owed, 0.0);
+    std::size_t corner = 0;
+    for (; factors_.size - corner > most_without_panels; corner += panel_width) {
+      if (!eliminate(factors_, corner, corner + panel_width)) return false;
+      catch_up(factors_, corner, panel_width, corner + panel_width, factors_.size);
+    }
+    return eliminate(factors_, corner, factors_.stride);
+  }
   void solve(double* sides, std::size_t width) override { substitute_any(factors_, sides, width); }
   void solve_transposed(double* side) override { substitute_transposed(factors_, side); }
 

@@ -126,7 +126,7 @@ struct Tolerance {
   double beyond_cap() const { return std::max(1e-7 * relative, 1e-14); }
   /// What a tangent of this size is allowed, where its state is allowed `own`. Takes packs too.
   template <class Number>
-  auto of_tangent(double own, const Number& size) const {
+  auto of_tangent(double own, Number size) const {
     const auto share = relative * size, cap = tangent_cap * own + beyond_cap() * size;
     return own + (share < cap ? share : cap);
   }

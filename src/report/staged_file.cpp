@@ -5,6 +5,9 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <charconv>
+#include <csignal>
+#include <deque>
 #include <random>
 #include <system_error>
 #include <utility>
@@ -12,12 +15,18 @@
 #include "saltus/base/error.hpp"
 
 namespace saltus::report {
+namespace {
+
+constexpr std::string_view owner_mark = ".saltus-";
+
+}  // namespace
 
 StagedFile::StagedFile(std::filesystem::path target) : target_(std::move(target)) {
   constexpr mode_t mode = 0666;
   std::random_device random;
-  temporary_ = target_.parent_path() /
-               fmt::format(".{}.{:08x}{:08x}", target_.filename().string(), random(), random());
+  temporary_ =
+      target_.parent_path() / fmt::format(".{}.{:08x}{:08x}{}{}", target_.filename().string(),
+                                          random(), random(), owner_mark, ::getpid());
 #ifdef O_TMPFILE
   // Naming the file later goes through /proc. Not every file system has unnamed files.
   if (::access("/proc/self/fd", X_OK) == 0) {
@@ -32,6 +41,7 @@ StagedFile::StagedFile(std::filesystem::path target) : target_(std::move(target)
 
 StagedFile::~StagedFile() {
   if (descriptor_ >= 0) ::close(descriptor_);
+  if (replaced_ >= 0) ::close(replaced_);
   if (named_) ::unlink(temporary_.c_str());
 }
 
@@ -56,6 +66,15 @@ std::string StagedFile::lend() {
   if (descriptor_ < 0) fail_with_errno();
   if (::access("/proc/self/fd", X_OK) != 0) return std::filesystem::absolute(temporary_).string();
   return fmt::format("/proc/self/fd/{}/{}", descriptor_, temporary_.filename().string());
+}
+
+void StagedFile::seal_for_swap() {
+  // A rename would otherwise start the new file's way to the disk, and free the old one's blocks.
+  replaced_ = ::open(target_.c_str(), O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+#ifdef SYNC_FILE_RANGE_WRITE
+  if (replaced_ >= 0) ::sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);
+#endif
+  seal();
 }
 
 void StagedFile::seal() {
@@ -84,11 +103,30 @@ void StagedFile::fail(std::string_view cause) const {
 
 void StagedFile::fail_with_errno() const { fail(std::generic_category().message(errno)); }
 
+void remove_abandoned(const std::filesystem::path& folder) {
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+    const std::string name = entry.path().filename(), ending = entry.path().extension();
+    if (name[0] != '.' || !ending.starts_with(owner_mark)) continue;
+    pid_t owner = 0;
+    std::from_chars(&ending[owner_mark.size()], std::to_address(ending.end()), owner);
+    if (owner > 0 && ::kill(owner, 0) != 0 && errno == ESRCH) ::unlink(entry.path().c_str());
+  }
+}
+
 void write_whole(const std::filesystem::path& target, std::string_view bytes) {
   StagedFile file(target);
   file.write(bytes);
   file.seal();
   file.publish();
+}
+
+void write_together(const std::filesystem::path& folder,
+                    const std::vector<std::pair<std::string, std::string>>& files) {
+  std::deque<StagedFile> staged;
+  for (const auto& [name, bytes] : files) staged.emplace_back(folder / name).write(bytes);
+  for (StagedFile& file : staged) file.seal_for_swap();
+  for (StagedFile& file : staged) file.publish();
 }
 
 }  // namespace saltus::report

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace saltus::report {
 
@@ -20,6 +22,8 @@ class StagedFile {
   std::string lend();
   /// Does all that may fail for want of space.
   void seal();
+  /// The same, and makes `publish` quick, at the cost of an open descriptor.
+  void seal_for_swap();
   /// Replaces the target in one step.
   void publish();
 
@@ -31,10 +35,17 @@ class StagedFile {
   std::filesystem::path target_;
   std::filesystem::path temporary_;
   int descriptor_ = -1;
+  int replaced_ = -1;
   bool named_ = false;
 };
 
+/// Removes what killed processes have sealed there and not published.
+void remove_abandoned(const std::filesystem::path& folder);
+
 /// Stages, seals and publishes in one go.
 void write_whole(const std::filesystem::path& target, std::string_view bytes);
+/// Replaces none of these files, by name and content, until all are complete.
+void write_together(const std::filesystem::path& folder,
+                    const std::vector<std::pair<std::string, std::string>>& files);
 
 }  // namespace saltus::report

@@ -56,6 +56,7 @@ bool make_folder(const fs::path& folder) {
   std::error_code error;
   const bool made = fs::create_directories(folder, error);
   if (error) refuse(folder, "cannot be made: " + error.message());
+  remove_abandoned(folder);
   return made;
 }
 
@@ -81,7 +82,7 @@ void write_files(const Result& result, const fs::path& folder) {
     series.write(findings);
 
     // Nothing is replaced until all are complete. A script may wait for result.json.
-    for (StagedFile* file : files) file->seal();
+    for (StagedFile* file : files) file->seal_for_swap();
     series.publish();
     for (StagedFile* file : files) file->publish();
   } catch (...) {

@@ -257,8 +257,7 @@ Case build_case(Node root, const std::filesystem::path& file,
                 const Supplied& supplied) {
   const Stopwatch stopwatch;
   Case study;
-  if (workload.sweeps || workload.ranks != nullptr)
-    study.keys = plasma::to_json(without_files(root));
+  if (workload.sweeps || workload.fits) study.keys = plasma::to_json(without_files(root));
   if (root.find("model") == nullptr) check_tables(root);
   Files files(file.parent_path());
   LoadedModel loaded = load_model(root, files, threads_per_run(root, workload), supplied);

@@ -13,6 +13,7 @@
 
 namespace saltus::study {
 
+class Bookmark;
 struct Steering;
 
 using Adapter =
@@ -40,12 +41,13 @@ struct Case {
   Markers markers;
   Viewer view;
   Smoothing smooth;
-  std::vector<double> widths;  ///< Of the smoothed models that a fit passes through first.
-  std::string keys;            ///< As JSON, without the names of files.
-  bool is_supplied = false;    ///< Part of the model is in no file.
-  std::size_t threads = 1;     ///< In all.
-  Ranks* ranks = nullptr;      ///< That share a fit's starts, or a sweep.
-  double load_seconds = 0;     ///< Without generating code.
+  std::vector<double> widths;    ///< Of the smoothed models that a fit passes through first.
+  std::string keys;              ///< As JSON, without the names of files.
+  bool is_supplied = false;      ///< Part of the model is in no file.
+  std::size_t threads = 1;       ///< In all.
+  Ranks* ranks = nullptr;        ///< That share a fit's starts, or a sweep.
+  Bookmark* bookmark = nullptr;  ///< From which a fit resumes.
+  double load_seconds = 0;       ///< Without generating code.
 
   /// Whether there are measurements or an [objective].
   bool has_objective() const;

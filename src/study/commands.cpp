@@ -9,6 +9,7 @@
 #include "march/tangent_cost.hpp"
 #include "ode/rewrites/nodes.hpp"
 #include "ode/sparsity.hpp"
+#include "study/bookmark.hpp"
 #include "study/check.hpp"
 #include "study/sample.hpp"
 #include "study/smoothing.hpp"
@@ -117,6 +118,10 @@ void minimise(const Case& study, const Control& control, report::Result& result)
   result.settings.push_back({"fit.absolute_sigma", options.absolute_sigma});
   fit::Task task{
       .constraints = constraints_of(study), .segments = study.segments, .ranks = study.ranks};
+  if (study.bookmark != nullptr) {
+    task.trail = study.bookmark->next_stage();
+    if (study.bookmark->has_resumed()) result.settings.push_back({"fit.resumed", true});
+  }
   if (study.segments > 1) {
     result.settings.push_back({"fit.segments", std::uint64_t{study.segments}});
     task.segmented = ode::with_nodes(*study.problem.model);

@@ -78,6 +78,12 @@ Network::Network(const Definition& definition, const Kernels* kernels) : kernels
                      [](const Interval& range) { return range.min <= range.max; });
 }
 
+std::size_t Network::weights() const {
+  std::size_t count = 0;
+  for (const Stage& stage : stages_) count += stage.forward.rows * stage.backward.rows;
+  return count;
+}
+
 std::size_t Network::workspace_size(std::size_t points) const {
   return 2 * block_rows * widest_ + points * total_width_;
 }

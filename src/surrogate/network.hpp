@@ -54,6 +54,7 @@ class Network {
 
   std::size_t inputs() const { return input_scales_.size(); }
   std::size_t outputs() const { return output_scales_.size(); }
+  std::size_t weights() const;
   /// One per input; infinite if not known.
   const std::vector<Interval>& ranges() const { return ranges_; }
 

@@ -140,5 +140,27 @@ TEST(Lu, RefusesSingularAndUndefinedMatrices) {
   }
 }
 
+TEST(Lu, PanelsSolveFullMatricesThatNeedPivots) {
+  std::mt19937 random(3);
+  std::uniform_real_distribution<double> draw(-1, 1);
+  for (const std::size_t n : {49, 64, 65, 131}) {
+    const std::unique_ptr<Lu> lu = dense_lu(n);
+    const std::span<double> matrix = lu->clear();
+    std::vector<double> rows(n), columns(n);
+    for (std::size_t k = 0; k < n * n; ++k) {
+      const double entry = matrix[lu->place({k / n, k % n})] = k / n == k % n ? 0 : draw(random);
+      rows[k / n] += entry * static_cast<double>(k % n);
+      columns[k % n] += entry;
+    }
+    ASSERT_TRUE(lu->factor());
+    lu->solve(rows.data(), 1);
+    lu->solve_transposed(columns.data());
+    for (std::size_t i = 0; i < n; ++i) {
+      EXPECT_NEAR(rows[i], static_cast<double>(i), 1e-7);
+      EXPECT_NEAR(columns[i], 1, 1e-9);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace saltus::linalg

@@ -158,7 +158,7 @@ class Constrained {
     result_.best = point;
     result_.standings.clear();
     result_.history.push_back(point.objective);
-    if (options_.report) options_.report(result_.history.size() - 1, point.objective);
+    if (options_.report) options_.report(result_.history.size() - 1, point);
     const bool patient = program_.measures_curvature() || ++round_iterations_ < 100 + n_;
     return !fences_.notice(point.values, found.events) && patient && !exhausted();
   }

@@ -59,7 +59,7 @@ class Shooter {
     shot_ = std::move(shot);
     result_.best = shot_.point;
     result_.history.push_back(shot_.point.objective);
-    if (options_.report) options_.report(result_.history.size() - 1, shot_.point.objective);
+    if (options_.report) options_.report(result_.history.size() - 1, shot_.point);
   }
 
   // States that are not measured either run on from segment to segment, or return to their starts.

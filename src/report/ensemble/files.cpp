@@ -214,7 +214,7 @@ void write_files(const Ensemble& ensemble, const MemberSource& source,
   page.write(to_html(ensemble));
   json.write(to_json(ensemble));
   const std::array files{&csv, &netcdf, &page, &json};
-  for (StagedFile* file : files) file->seal();
+  for (StagedFile* file : files) file->seal_for_swap();
   for (StagedFile* file : files) file->publish();
 }
 

@@ -94,10 +94,10 @@ std::string to_json(const Guarantee& found) {
 
 void write_files(const Guarantee& found, const std::filesystem::path& folder) {
   make_folder(folder);
-  write_whole(folder / (found.outputs.empty() ? "boxes.csv" : "bounds.csv"),
-              found.outputs.empty() ? boxes_csv(found) : bounds_csv(found));
-  write_whole(folder / "report.html", to_html(found));
-  write_whole(folder / "result.json", to_json(found));
+  write_together(folder, {found.outputs.empty() ? std::pair("boxes.csv", boxes_csv(found))
+                                                : std::pair("bounds.csv", bounds_csv(found)),
+                          {"report.html", to_html(found)},
+                          {"result.json", to_json(found)}});
 }
 
 }  // namespace saltus::report

@@ -49,10 +49,12 @@ std::string to_json(const Training& training) {
                      training.warnings);
 }
 
-void write_files(const Training& training, const std::filesystem::path& folder) {
+void write_files(const Training& training, const std::filesystem::path& folder,
+                 std::vector<std::pair<std::string, std::string>> files) {
   make_folder(folder);
-  write_whole(folder / "report.html", to_html(training));
-  write_whole(folder / "result.json", to_json(training));
+  files.emplace_back("report.html", to_html(training));
+  files.emplace_back("result.json", to_json(training));
+  write_together(folder, files);
 }
 
 }  // namespace saltus::report

@@ -56,7 +56,8 @@ std::string to_json(const Training& training);
 std::string to_text(const Training& training);
 std::string to_html(const Training& training);
 
-/// Writes result.json and report.html, each whole or not at all. Throws InputError.
-void write_files(const Training& training, const std::filesystem::path& folder);
+/// Writes `files`, by name and content, with report.html and result.json. Throws InputError.
+void write_files(const Training& training, const std::filesystem::path& folder,
+                 std::vector<std::pair<std::string, std::string>> files);
 
 }  // namespace saltus::report

@@ -124,7 +124,6 @@ class Rounds {
       ledger_->save();
     }
     if (lesson_.control.cancelled()) ledger_->save();
-    if (!lesson_.control.cancelled()) ledger_->close();
     return conclude();
   }
 
@@ -179,7 +178,7 @@ class Rounds {
     if (!teacher_ || (state.round == 0 && keys_.table.find("file") != nullptr)) return true;
     const auto learnt =
         state.round > 0 ? std::make_shared<const Surrogate>(*state.surrogate) : nullptr;
-    if (learnt) write_surrogate();
+    if (learnt) ledger_->write(lesson_.surrogate_file().filename(), keep_surrogate());
     Numbers points = teacher_->visit(state.round, learnt), widths(n_);
     if (lesson_.control.cancelled()) return false;
     for (std::size_t i = 0; i < n_; ++i) {
@@ -258,8 +257,8 @@ class Rounds {
     learnt.witnesses.clear();
     for (std::size_t corner = 0; corner < 4 && teacher_; ++corner)
       add_witness(learnt, sides.learnt, nearest_corner(learnt, sides.learnt, corner));
-    write_surrogate();
-    if (teacher_) ledger_->write("samples.csv", to_csv(state.samples, learnt));
+    keep_surrogate();
+    if (teacher_) lesson_.results["samples.csv"] = to_csv(state.samples, learnt);
     return !lesson_.control.cancelled();
   }
 
@@ -276,8 +275,8 @@ class Rounds {
     learnt.witnesses.push_back({one.x, found});
   }
 
-  void write_surrogate() const {
-    ledger_->write("model.surrogate", surrogate::to_text(*ledger_->state.surrogate));
+  const std::string& keep_surrogate() const {
+    return lesson_.results["model.surrogate"] = surrogate::to_text(*ledger_->state.surrogate);
   }
 
   report::Training conclude() {
@@ -292,7 +291,7 @@ class Rounds {
                       "does not know of them; narrow the ranges. The first is {}",
                       failed_, first_failure_));
     if (!state.surrogate) return result;
-    result.files = {lesson_.surrogate_file().string()};
+    result.files = {(lesson_.folder / "model.surrogate").string()};
     add_network(*state.surrogate, result);
     add_courses(state.courses.empty() ? finished_ : state.courses, result);
     add_held_out(*state.surrogate, split().held_out, result, lesson_.warnings);

@@ -48,9 +48,10 @@ void Ledger::write(const std::string& name, std::string_view bytes) const {
 
 void Ledger::save() const { write(state_name, surrogate::to_bytes(state)); }
 
-void Ledger::close() const {
+void Ledger::close(const Lesson& lesson) {
   std::error_code ignored;
-  remove(folder_ / state_name, ignored);
+  remove(lesson.folder / state_name, ignored);
+  remove(lesson.surrogate_file(), ignored);
 }
 
 }  // namespace saltus::study::train

@@ -15,7 +15,7 @@ class Ledger {
   void save() const;
   void write(const std::string& name, std::string_view bytes) const;
   /// Nothing is left to resume.
-  void close() const;
+  static void close(const Lesson& lesson);
 
   surrogate::Checkpoint state;
   bool has_resumed = false;

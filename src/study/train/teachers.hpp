@@ -16,8 +16,10 @@ struct Lesson {
   Control control;
   std::vector<std::string> warnings;
   std::vector<std::filesystem::path> sources;
+  std::map<std::string, std::string> results;  ///< By name. They are written with the report.
 
-  std::filesystem::path surrogate_file() const { return folder / "model.surrogate"; }
+  /// From which the runs of active learning read the newest one.
+  std::filesystem::path surrogate_file() const { return folder / "training.surrogate"; }
   Case build(Node own, const Supplied& with, std::vector<Node> probes = {});
 };
 

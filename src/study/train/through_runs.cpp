@@ -156,10 +156,10 @@ class Trainer {
     add_courses(courses, result);
     conclude(problem, misfit.values(courses[0].best), result);
     for (std::size_t k = 0; k < names.size(); ++k) {
-      ledger.write(names[k], surrogate::to_text(networks_[k]));
+      lesson_.results[names[k]] = surrogate::to_text(networks_[k]);
       result.files.push_back((lesson_.folder / names[k]).string());
     }
-    lesson_.control.cancelled() ? ledger.save() : ledger.close();
+    if (lesson_.control.cancelled()) ledger.save();
     return result;
   }
 

@@ -5,6 +5,7 @@
 #include "base/team.hpp"
 #include "study/stopwatch.hpp"
 #include "study/train/from_samples.hpp"
+#include "study/train/ledger.hpp"
 #include "study/train/through_runs.hpp"
 
 namespace saltus::study::train {
@@ -32,7 +33,8 @@ report::Training run(const std::filesystem::path& file, const std::vector<std::s
   std::erase_if(result.warnings,
                 [&](const std::string& text) { return !seen.insert(text).second; });
   result.seconds.solve = stopwatch.seconds();
-  report::write_files(result, folder);
+  report::write_files(result, folder, {lesson.results.begin(), lesson.results.end()});
+  if (result.status == march::Status::ok) Ledger::close(lesson);
   return result;
 }
 

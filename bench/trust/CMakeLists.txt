@@ -1,0 +1,5 @@
+add_executable(bench_kernels kernels.cpp peak.cpp)
+saltus_compile_options(bench_kernels)
+set_source_files_properties(peak.cpp PROPERTIES COMPILE_OPTIONS "-march=native;-ffp-contract=fast")
+target_include_directories(bench_kernels PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(bench_kernels PRIVATE saltus_plasma saltus_solid saltus_surrogate fmt::fmt)

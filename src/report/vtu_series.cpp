@@ -128,6 +128,7 @@ void StagedSeries::write_series(const Findings& findings, std::size_t experiment
   std::error_code error;
   if (fs::create_directory(folder_ / name, error)) made_.emplace_back(folder_ / name);
   check(error, folder_ / name, "made");
+  remove_abandoned(folder_ / name);
 
   const SolidView& view = findings.result.solid.value();
   const SolidTrace trace(findings, experiment);

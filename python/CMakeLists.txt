@@ -43,6 +43,7 @@ foreach(script IN LISTS scripts)
   string(REGEX REPLACE "^test_" "python." name "${name}")
   add_test(NAME ${name} COMMAND Python::Interpreter -B "${script}")
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1800
+    ENVIRONMENT "SALTUS=$<TARGET_FILE:saltus_cli>"
     ENVIRONMENT_MODIFICATION "PYTHONPATH=path_list_prepend:${CMAKE_CURRENT_BINARY_DIR}")
 endforeach()
 # FMPy brings another CMake, whose order of flags would miss every object in ccache.

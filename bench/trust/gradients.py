@@ -1,10 +1,11 @@
-"""Holds the gradients of random models against differences, and the code against the interpreter."""
+"""Holds random models' gradients against differences, and the code against the interpreter."""
 
 import os
 import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable
+from typing import TypeAlias
 from unittest import mock
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from .models import Model, draw
 
-Numbers = NDArray[np.float64]
+Numbers: TypeAlias = NDArray[np.float64]
 FINE = {"rtol": 1e-12, "atol": 1e-12, "scheme": "auto"}
 
 

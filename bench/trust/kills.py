@@ -1,4 +1,4 @@
-"""Kills jobs at random moments, or lets their writes fail, in a folder that holds earlier results."""
+"""Kills jobs at random moments, or lets their writes fail, in a folder with earlier results."""
 
 import json
 import random
@@ -76,7 +76,7 @@ class Trial:
         return found == self.whole[name]
 
     def damage(self, must_be_new: bool) -> str | None:
-        """Files are replaced one by one, with result.json last, so only that vouches for the rest."""
+        """Files are replaced one by one. Only result.json, the last, vouches for the rest."""
         found = contents(self.out)
         if found.keys() != self.whole.keys():
             return f"the files are {sorted(found)}"

@@ -171,7 +171,7 @@ class Writer:
             self.equations.append(f"der({x}) = {pushes} - {self.p(0.5, 2)} * {x} + {self.wave()};")
         if self.random.random() < 0.1:
             self.equations.append(
-                f'when time + 0.1 * tanh({self.core[0]}) > 2.4 + {self.p(0.2, 0.3)} then '
+                f"when time + 0.1 * tanh({self.core[0]}) > 2.4 + {self.p(0.2, 0.3)} then "
                 'terminate("done"); end when;'
             )
         self.random.shuffle(self.equations)

@@ -58,11 +58,18 @@ def startup(build: Path) -> dict[str, float]:
     return {"startup_vs_numpy_import": numpy / ours, "startup_milliseconds": 1e3 * ours}
 
 
+def growth(build: Path) -> dict[str, float]:
+    from .growth import measure
+
+    return measure(build / "saltus")
+
+
 PARTS: dict[str, Callable[[Path], dict[str, float]]] = {
     "models": random_models,
     "kills": kills,
     "kernels": kernels,
     "startup": startup,
+    "growth": growth,
 }
 
 

@@ -4,23 +4,25 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack
 
 from . import _native
 from ._changes import Changes, Scratch, Tables, to_plain
 from ._errors import InputError
 from ._functions import Objective
 from ._host import supplied
-from ._results import Ensemble, Guarantee, Result, Training
+from ._results import Ensemble, Guarantee, Result, Training, Written
 from ._steps import StepModel
 
 if TYPE_CHECKING:
     from ._modules import Modules
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | StepModel
+Kept = TypeVar("Kept", bound=Written)
 
 
 def thread_option(threads: int | None) -> int:
@@ -97,15 +99,8 @@ class Case:
         """
         if parameters is not None:
             keys["parameters"] = parameters
-        changes = self._changes.plus({"sweep": keys})
-        place = tempfile.TemporaryDirectory() if out is None else nullcontext(os.fspath(out))
-        with place as folder, changes.rewording():
-            text = _native.sweep(
-                self._file, changes.overrides, self._supplied, thread_option(threads), folder
-            )
-            ensemble = Ensemble(Path(folder), text, is_kept=out is not None)
-        ensemble._conclude(changes)
-        return ensemble
+        read = partial(Ensemble, is_kept=out is not None)
+        return self._write(_native.sweep, {"sweep": keys}, out, threads, read)
 
     def train(
         self, out: str | os.PathLike[str], *, threads: int | None = None, **keys: Any
@@ -114,26 +109,22 @@ class Case:
 
         The files go into the folder `out`, and an interrupted training resumes from there.
         """
-        changes, folder = self._changes.plus({"train": keys} if keys else {}), os.path.abspath(out)
-        with changes.rewording():
-            text = _native.train(
-                self._file, changes.overrides, self._supplied, thread_option(threads), folder
-            )
-        training = Training(Path(folder), text)
-        training._conclude(changes)
-        return training
+        tables = {"train": keys} if keys else {}
+        return self._write(_native.train, tables, os.path.abspath(out), threads, Training)
 
     def bound(
         self, *, out: str | os.PathLike[str] | None = None, threads: int | None = None, **keys: Any
     ) -> Guarantee:
         """Enclose every outcome. The keywords are the keys of [bound]; files go into `out`."""
-        return self._guarantee("bound", out, threads, keys)
+        command = partial(_native.guarantee, "bound")
+        return self._write(command, {"bound": keys}, out, threads, Guarantee)
 
     def prove(
         self, *, out: str | os.PathLike[str] | None = None, threads: int | None = None, **keys: Any
     ) -> Guarantee:
         """Prove the claims `always` and `final`. Any other answer raises NumericalError."""
-        return self._guarantee("prove", out, threads, keys)
+        command = partial(_native.guarantee, "prove")
+        return self._write(command, {"prove": keys}, out, threads, Guarantee)
 
     def inspect(self) -> dict[str, Any]:
         """Return the parameters, outputs and structure, as `saltus inspect --json` does."""
@@ -152,25 +143,22 @@ class Case:
         """Return the objective and its gradient as a fast function of the free parameters."""
         return Objective(self.replace(**tables)._function([], []))
 
-    def _guarantee(
+    def _write(
         self,
-        command: str,
+        command: Callable[..., str],
+        tables: Mapping[str, Any],
         out: str | os.PathLike[str] | None,
         threads: int | None,
-        keys: Mapping[str, Any],
-    ) -> Guarantee:
-        changes = self._changes.plus({command: keys})
+        read: Callable[[Path, str], Kept],
+    ) -> Kept:
+        """Run a command whose results are files, and read them."""
+        changes = self._changes.plus(tables)
         place = tempfile.TemporaryDirectory() if out is None else nullcontext(os.fspath(out))
         with place as folder, changes.rewording():
-            text = _native.guarantee(
-                command,
-                self._file,
-                changes.overrides,
-                self._supplied,
-                thread_option(threads),
-                folder,
+            text = command(
+                self._file, changes.overrides, self._supplied, thread_option(threads), folder
             )
-            found = Guarantee(Path(folder), text)
+            found = read(Path(folder), text)
         found._conclude(changes)
         return found
 

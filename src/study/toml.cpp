@@ -13,6 +13,38 @@
 namespace saltus::study {
 namespace {
 
+constexpr int deepest = 32;
+constexpr const char* too_deep = "tables are nested over 32 levels deep here; see docs/cases.md";
+
+// The library limits brackets, but recurses without limit on the parts of a dotted key.
+void refuse_long_keys(std::string_view text, const std::string& file) {
+  int line = 1, points = 0;
+  char open_quote = 0, last = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '\n') {
+      ++line;
+      points = 0;
+      open_quote = 0;
+    } else if (open_quote != 0) {
+      if (c == '\\' && open_quote == '"' && text.substr(i + 1, 1) != "\n") ++i;
+      if (c == open_quote) open_quote = 0;
+    } else if (c == '"' || c == '\'') {
+      open_quote = c;
+    } else if (c == '#') {
+      open_quote = '\n';
+    } else if (c == '.') {
+      if (last != '.' && ++points > deepest) throw InputError({file, line}, too_deep);
+    } else if (c == ' ' || c == '\t') {
+      continue;
+    } else if (std::string_view("=,+*/()").find(c) != std::string_view::npos ||
+               (i > 0 && text[i - 1] == ' ' && last != '.')) {
+      points = 0;
+    }
+    last = c;
+  }
+}
+
 void convert(const toml::node& source, Node& node, int depth);
 
 void convert_table(const toml::table& table, Node& node, int depth) {
@@ -34,8 +66,7 @@ void convert_table(const toml::table& table, Node& node, int depth) {
 }
 
 void convert(const toml::node& source, Node& node, int depth) {
-  constexpr int deepest = 32;
-  if (depth > deepest) node.fail("tables are nested too deeply here; see docs/cases.md");
+  if (depth > deepest) node.fail(too_deep);
   if (const auto* table = source.as_table()) {
     convert_table(*table, node, depth);
   } else if (const auto* list = source.as_array()) {
@@ -88,6 +119,7 @@ std::string_view remedy(std::string_view text, int number) {
 Node parse_toml(std::string_view text, const std::string& file) {
   Node root;
   root.where = {file};
+  refuse_long_keys(text, file);
   try {
     convert_table(toml::parse(text), root, 0);
   } catch (const toml::parse_error& error) {

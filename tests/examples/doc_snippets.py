@@ -1,4 +1,4 @@
-"""Install Saltus, then build and run every C++ snippet of the docs as an outside project would.
+"""Install Saltus, then build and run the docs' C++ and the compatibility programs outside it.
 
 usage: doc_snippets.py BUILD_DIR [CMAKE_OPTION...]
 """
@@ -27,14 +27,16 @@ names = []
 lists = (
     "cmake_minimum_required(VERSION 3.25)\nproject(user CXX)\nfind_package(saltus 0.1 REQUIRED)\n"
 )
-for page in [root / "README.md", *sorted(root.glob("docs/*.md"))]:
+for page in [root / "README.md", *sorted(root.glob("docs/**/*.md"))]:
     for count, code in enumerate(re.findall(r"^```cpp\n(.*?)^```", page.read_text(), re.M | re.S)):
-        name = f"{page.stem}-{count + 1}"
-        names.append(name)
-        (work / f"{name}.cpp").write_text(code)
-        lists += f"add_executable({name} {name}.cpp)\n"
-        lists += f"target_link_libraries({name} PRIVATE saltus::saltus)\n"
+        names.append(f"{page.stem}-{count + 1}")
+        (work / f"{names[-1]}.cpp").write_text(code)
 assert names, "the docs have no snippets"
+for program in root.glob("tests/compatibility/programs/*.cpp"):
+    names.append(Path(shutil.copy(program, work)).stem)
+for name in names:
+    lists += f"add_executable({name} {name}.cpp)\n"
+    lists += f"target_link_libraries({name} PRIVATE saltus::saltus)\n"
 (work / "CMakeLists.txt").write_text(lists)
 
 prefix = f"-DCMAKE_PREFIX_PATH={work / 'prefix'}"

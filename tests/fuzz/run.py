@@ -28,7 +28,9 @@ def literals(pattern, mark):
     """The string literals of C++ tests that hold `mark`."""
     text = b"".join(files(ROOT / "tests", pattern))
     raw = re.findall(rb'R"\((.*?)\)"', text, re.S)
-    runs = re.findall(rb'(?:"(?:[^"\\\n]|\\.)*"\s*)+', re.sub(rb'R"\(.*?\)"', b"", text, flags=re.S))
+    runs = re.findall(
+        rb'(?:"(?:[^"\\\n]|\\.)*"\s*)+', re.sub(rb'R"\(.*?\)"', b"", text, flags=re.S)
+    )
     escapes = {b"n": b"\n", b"t": b"\t", b"r": b"\r"}
     for run in runs:
         joined = b"".join(re.findall(rb'"((?:[^"\\\n]|\\.)*)"', run))
@@ -132,4 +134,6 @@ if __name__ == "__main__":
     parser.add_argument("readers", nargs="*", help=f"of {', '.join(SEEDS)}; by default all")
     parser.add_argument("--seconds", type=int, default=600)
     given = parser.parse_args()
-    sys.exit(max(fuzz(given.build.resolve(), name, given.seconds) for name in given.readers or SEEDS))
+    sys.exit(
+        max(fuzz(given.build.resolve(), name, given.seconds) for name in given.readers or SEEDS)
+    )

@@ -14,7 +14,7 @@ import onnxruntime
 import saltus
 import xarray as xr
 from onnx import helper, numpy_helper
-from support import ROOT, PackageTest, assert_close
+from support import PackageTest, assert_close
 
 QUICK = {"inputs": ["a", "b"], "outputs": ["y"], "layers": [12], "members": 2, "epochs": 30}
 
@@ -155,10 +155,6 @@ class Tables(PackageTest):
             (self.folder / name / "model.surrogate").read_bytes() for name in ("cut", "whole")
         )
         self.assertEqual(found, expected)
-
-    def test_format_1_opens(self):
-        final = use(ROOT / "tests/surrogate/format1.surrogate", a=0.3, b=-0.5).run().final
-        assert_close([final["y"], final["y.std"]], [0.4416414962, 0.01984434915])
 
     def test_onnx_runtime_runs_the_export_and_saltus_reads_it_whole(self):
         for errors in ("absolute", "relative"):

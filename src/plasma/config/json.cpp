@@ -145,7 +145,9 @@ class TreeBuilder {
 
   bool open(Kind kind) {
     constexpr std::size_t deepest = 40;
-    if (open_.size() > deepest) throw InputError(where_, "tables and lists are nested too deeply");
+    if (open_.size() > deepest)
+      throw InputError(where_,
+                       "tables and lists are nested too deeply, over 40 levels; flatten them");
     open_.push_back({&next(kind)});
     return true;
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "report/write.hpp"
+#include "study/model_kind.hpp"
 
 namespace saltus::study {
 namespace {
@@ -45,7 +46,10 @@ report::Guarantee guarantee(const std::string& command, const std::filesystem::p
   table.allow(proves  ? Keys{"always", "final", "time_limit"}
               : paves ? Keys{"error", "resolution", "time_limit"}
                       : Keys{"outputs", "pieces", "samples", "error", "time_limit"});
-  if (proves) state_claims(table, root);
+  // Other kinds cannot read a claim, and are refused below with the better reason.
+  if (proves && !supplied.own && kind_of_model(root) == "modelica" &&
+      root.find("model")->find("surrogate") == nullptr)
+    state_claims(table, root);
   const Case study =
       build_case(std::move(root), file, overrides, {.threads = threads, .sweeps = true}, supplied);
   require_output_folder(study, folder);

@@ -57,7 +57,9 @@ void state_claims(const Node& table, Node& root) {
     table.fail(
         "there is nothing to prove; add [prove] with 'always' or 'final', as in always = \"level "
         "<= 10\"");
-  std::erase_if(root.children, [](const Node& each) { return each.key == "constraints"; });
+  // The keys of a fit could clash with these constraints.
+  std::erase_if(root.children,
+                [](const Node& each) { return each.key == "constraints" || each.key == "fit"; });
   Node& constraints = root.children.emplace_back();
   constraints.key = constraints.path = "constraints";
   for (const std::string key : {"path", "final"}) {

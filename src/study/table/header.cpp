@@ -210,7 +210,7 @@ class Search {
       if (!taken.empty()) std::erase(present, best_->header.row.cells[taken[0]]);
     }
     fail(fmt::format("there is no column {}; {}", quote(names_[i][0]),
-                     present.empty() ? "add it, or leave it out of the key 'columns'"
+                     present.empty() ? "add it, or take its name out of the case"
                                      : suggest_name(names_[i][0], present)));
   }
 

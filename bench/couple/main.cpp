@@ -2,10 +2,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
 #include <functional>
 #include <numeric>
 
+#include "../timing.hpp"
 #include "saltus/march/evaluator.hpp"
 #include "tube.hpp"
 
@@ -22,10 +22,7 @@ std::vector<double> race(const std::vector<std::function<void()>>& works, int ro
   std::vector<double> least(works.size(), HUGE_VAL);
   for (int round = 0; round < rounds; ++round) {
     for (std::size_t k = 0; k < works.size(); ++k) {
-      const auto begun = std::chrono::steady_clock::now();
-      works[k]();
-      const std::chrono::duration<double> took = std::chrono::steady_clock::now() - begun;
-      least[k] = std::min(least[k], took.count());
+      least[k] = std::min(least[k], best_seconds(1, 1, works[k]));
     }
   }
   return least;

@@ -20,12 +20,12 @@ int main() {
     };
     const auto ours = [&](std::string_view name, expr::Backend backend) {
       const auto make = [&] { return expr::Kernel(work.graph, work.buffers, 1, backend); };
-      report(name, bench::best_seconds(10, 1, make), trial.kernel_nanoseconds(make()));
+      report(name, best_seconds(10, 1, make), trial.kernel_nanoseconds(make()));
     };
     // The best of two leaves out what a library spends once per process.
     const auto peer = [&](std::string_view name, auto compile, int level) {
       bench::PeerFunction function;
-      const double seconds = bench::best_seconds(2, 1, [&] { function = compile(work, level); });
+      const double seconds = best_seconds(2, 1, [&] { function = compile(work, level); });
       report(name, seconds, trial.nanoseconds(function));
     };
     ours("asmjit", expr::Backend::best);

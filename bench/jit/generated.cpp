@@ -31,7 +31,7 @@ std::string compare(std::string_view name, const bench::Workload& work,
   return fmt::format(R"("{0}_vs_gcc": {1:.3f}, "{0}_ns": {2:.1f}, "{0}_gcc_ns": {3:.1f}, )"
                      R"("{0}_operations": {4}, "{0}_compile_us": {5:.1f})",
                      name, theirs / ours, ours, theirs, work.operations(),
-                     1e6 * bench::best_seconds(20, 1, make));
+                     1e6 * best_seconds(20, 1, make));
 }
 
 }  // namespace

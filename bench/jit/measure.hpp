@@ -1,30 +1,17 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <limits>
 #include <random>
 #include <stdexcept>
 #include <vector>
 
+#include "../timing.hpp"
 #include "base/vector.hpp"
 #include "workloads.hpp"
 
 namespace saltus::bench {
-
-/// Seconds per call in the quickest of `rounds` rounds, which is the least disturbed.
-template <class Work>
-double best_seconds(int rounds, int calls, Work work) {
-  double best = std::numeric_limits<double>::infinity();
-  for (int round = 0; round < rounds; ++round) {
-    const auto start = std::chrono::steady_clock::now();
-    for (int call = 0; call < calls; ++call) work();
-    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
-    best = std::min(best, spent.count() / calls);
-  }
-  return best;
-}
 
 /// Seeded buffers for a workload, and what the interpreter makes of them.
 class Trial {

@@ -6,20 +6,16 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <chrono>
 #include <string>
 #include <vector>
 
+#include "../timing.hpp"
 #include "saltus/march/evaluator.hpp"
 #include "saltus/modelica/load.hpp"
 
 namespace {
 
 using saltus::march::Derivative;
-
-double now() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
 
 }  // namespace
 

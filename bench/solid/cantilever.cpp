@@ -8,11 +8,11 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cmath>
 #include <string>
 #include <vector>
 
+#include "../timing.hpp"
 #include "saltus/march/evaluator.hpp"
 #include "saltus/solid/load.hpp"
 
@@ -26,10 +26,6 @@ constexpr std::array<std::size_t, 3> cells{40, 8, 8};
 constexpr double modulus = 1e5, poisson = 0.4, density = 1000, gravity = 9.81;
 constexpr double step = 0.01, sigma = 0.01;
 constexpr int steps = 50;
-
-double now() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
 
 solid::Description cantilever() {
   solid::Description body;

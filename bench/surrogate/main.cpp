@@ -7,9 +7,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <chrono>
 #include <cstdio>
 
+#include "../timing.hpp"
 #include "plasma/transport/qlknn_file.hpp"
 #include "surrogate/predictor.hpp"
 #include "surrogate/store.hpp"
@@ -19,10 +19,6 @@ namespace {
 using namespace saltus;
 using Numbers = std::vector<double>;
 using Words = std::vector<std::string>;
-
-double now() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
 
 void qlknn(const Words& words, const Numbers& rows) {
   constexpr int calls = 100;

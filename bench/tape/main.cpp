@@ -13,7 +13,6 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cmath>
 #include <cstddef>
 #include <limits>
@@ -22,6 +21,7 @@
 #include <string>
 #include <vector>
 
+#include "../timing.hpp"
 #include "saltus/ad/drivers.hpp"
 
 namespace {
@@ -62,15 +62,7 @@ const auto spring_chain = []<class T>(std::span<const T> x) {
 /// The time of one call, from the best of a few batches.
 template <class Work>
 double seconds(Work work) {
-  using Clock = std::chrono::steady_clock;
-  constexpr int batches = 10, calls = 5;
-  double best = std::numeric_limits<double>::infinity();
-  for (int batch = 0; batch < batches; ++batch) {
-    const auto begin = Clock::now();
-    for (int call = 0; call < calls; ++call) work();
-    best = std::min(best, std::chrono::duration<double>(Clock::now() - begin).count() / calls);
-  }
-  return best;
+  return best_seconds(10, 5, work);
 }
 
 constexpr short tag = 1;

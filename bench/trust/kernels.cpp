@@ -3,9 +3,9 @@
 // usage: bench_kernels FILE.qlknn
 #include <fmt/format.h>
 
-#include <chrono>
 #include <functional>
 
+#include "../timing.hpp"
 #include "linalg/lu.hpp"
 #include "peak.hpp"
 #include "plasma/transport/qlknn_file.hpp"
@@ -18,15 +18,12 @@ using solid::element_test::random_numbers;
 
 double least_seconds(
     const std::function<void()>& work, const std::function<void()>& prepare = [] {}) {
-  using Clock = std::chrono::steady_clock;
-  std::chrono::duration<double> best(HUGE_VAL);
-  for (const auto end = Clock::now() + std::chrono::milliseconds(500); Clock::now() < end;) {
+  double best = HUGE_VAL;
+  for (const double end = now() + 0.5; now() < end;) {
     prepare();
-    const auto begun = Clock::now();
-    work();
-    best = std::min<decltype(best)>(best, Clock::now() - begun);
+    best = std::min(best, best_seconds(1, 1, work));
   }
-  return best.count();
+  return best;
 }
 
 double network_rate(const char* file) {

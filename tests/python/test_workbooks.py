@@ -44,6 +44,7 @@ class Workbooks(PackageTest):
         for times in (TIMES, list(map(str, TIMES)), spans, dates, [d.time() for d in dates]):
             self.assert_clean(self.book(times))
         self.assert_clean(self.book(), decimal=",")
+        self.assert_clean(self.book(change=lambda b: b.create_sheet("Notes").append(["Run 2"])))
         self.assert_clean(self.book(dates, change=lambda b: setattr(b, "iso_dates", True)))
         mac = self.book(dates, change=lambda b: setattr(b, "epoch", CALENDAR_MAC_1904))
         self.assert_clean(mac, origin="2024-02-29 12:00")

@@ -106,17 +106,17 @@ class Workbook {
       names.push_back(sheet.name);
       if (wanted && fold(sheet.name) == fold(*wanted)) return text_of_sheet(sheet);
       if (wanted || !sheet.is_visible) continue;
-      if (std::string text = text_of_sheet(sheet); !text.empty()) {
-        found = std::move(text);
-        filled.push_back(sheet.name);
-      }
+      std::string text = text_of_sheet(sheet);
+      const bool counts = has_number(text);
+      if (counts) filled.push_back(sheet.name);
+      if (counts || found.empty()) found = std::move(text);
     }
     if (wanted)
       fail(0,
            fmt::format("there is no sheet {}; {}", quote(*wanted), suggest_name(*wanted, names)));
     if (filled.size() > 1)
-      fail(0,
-           "several sheets hold cells; name one with the key 'sheet': " + suggest_name("", filled));
+      fail(0, "several sheets hold numbers; name one with the key 'sheet': " +
+                  suggest_name("", filled));
     return found;
   }
 
@@ -125,6 +125,16 @@ class Workbook {
     std::string name, part;
     bool is_visible;
   };
+
+  // Whether a cell may be a number or a date. A sheet of notes has none.
+  static bool has_number(std::string_view text) {
+    bool is_first = true;
+    for (const char c : text) {
+      if (is_first && is_digit(c)) return true;
+      is_first = c == '\t' || c == '\n' || (is_first && std::string_view("\" +-.,").find(c) < 6);
+    }
+    return false;
+  }
 
   [[noreturn]] void fail(std::size_t row, const std::string& message) const {
     throw InputError({files_.label(), static_cast<int>(row)}, message);

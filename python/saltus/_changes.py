@@ -96,6 +96,8 @@ def to_csv(table: Any, name: str) -> str:
 def to_toml(value: Any, path: str) -> str:
     if isinstance(value, os.PathLike):
         value = os.path.abspath(value)
+    if isinstance(value, np.datetime64) or hasattr(value, "isoformat"):
+        value = str(value)
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, (str, bool)):

@@ -141,6 +141,8 @@ int execute(const Arguments& arguments, Ranks* ranks, const study::Supplied& sup
     study.bookmark = &bookmark.emplace(study, arguments.out, leads);
     if (leads && bookmark->has_resumed())
       tell("note: the fit goes on from fit.partial in " + arguments.out);
+    if (leads && bookmark->is_foreign())
+      tell("note: fit.partial is from another case or other options, so the fit starts afresh");
   }
   const report::Result result = with_progress(
       leads, [&](const Control& control) { return perform(arguments, study, control); });

@@ -29,7 +29,8 @@ void Bookmark::read() {
       throw InputError(
           {file_.string()},
           "a newer Saltus began this fit; finish it with that one, or delete this file");
-    if (stored.at("identity") != identity()) return;
+    is_foreign_ = stored.at("identity") != identity();
+    if (is_foreign_) return;
     stages_ = stored.at("stages").get<decltype(stages_)>();
     has_resumed_ = true;
   } catch (const json::exception&) {

@@ -16,6 +16,7 @@ class Bookmark {
   Bookmark(const Case& study, const std::filesystem::path& folder, bool writes);
 
   bool has_resumed() const { return has_resumed_; }
+  bool is_foreign() const { return is_foreign_; }
   /// A fit through smoothed models has several.
   fit::Trail next_stage();
 
@@ -33,7 +34,7 @@ class Bookmark {
   std::mutex mutex_;
   std::vector<fit::Trail::Points> stages_;
   std::size_t next_stage_ = 0;
-  bool has_resumed_ = false;
+  bool has_resumed_ = false, is_foreign_ = false;
   const Stopwatch clock_;
   double next_save_;
 };

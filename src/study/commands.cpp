@@ -198,6 +198,20 @@ void check_constraints(const Case& study, const Control& control, report::Result
   }
 }
 
+// The result of a fit that was cancelled in an earlier stage, whose best point is the start.
+report::Result keep_start(const Case& study, const Control& control) {
+  return perform("fit", study, {nullptr, control.progress}, [&](report::Result& result) {
+    evaluate(study, Derivative::none, {nullptr, control.progress}, result);
+    fit::Summary& summary = result.fit.emplace();
+    summary.outcome = fit::Outcome::interrupted;
+    summary.reason = "It was interrupted on a smoothed model.";
+    if (result.evaluation.usable()) summary.objective = result.evaluation.objective;
+    for (std::size_t j = 0; j < result.values.size(); ++j)
+      summary.estimates.push_back({.name = study.problem.label(j), .value = result.values[j]});
+    result.status = Status::interrupted;
+  });
+}
+
 }  // namespace
 
 void require_objective(const Case& study) {
@@ -237,7 +251,7 @@ report::Result fit(const Case& study, const Control& control) {
     const Stopwatch stopwatch;
     const Case last = fit_smoothed(study, control);
     const double seconds = stopwatch.seconds();
-    report::Result result = fit(last, control);
+    report::Result result = control.cancelled() ? keep_start(last, control) : fit(last, control);
     result.seconds.solve += seconds;
     return result;
   }

@@ -118,7 +118,7 @@ class ExperimentReader {
                             "file that holds them, or list it under [controls]",
                             quote(model_.inputs[0].name)));
     }
-    count_from_origin(tables);
+    count_from_origin(tables, warnings_);
     if (inputs_ != nullptr) experiment_.inputs = make_inputs(*inputs_, driving, model_);
     if (data_ != nullptr) read_window();
     read_times();

@@ -134,7 +134,7 @@ void take_radii(const Node& key, Signals& signals) {
 Signals read_signals(const Node& section, const std::vector<std::string>& own_keys,
                      const Targets& targets, Files& files, std::vector<std::string>& warnings) {
   std::vector<std::string> keys =
-      with_format_keys({"file", "time", "columns", "dates", "origin", "time_unit"});
+      with_format_keys({"file", "time", "columns", "dates", "clock", "origin", "time_unit"});
   keys.insert(keys.end(), own_keys.begin(), own_keys.end());
   section.allow(keys);
 

@@ -9,7 +9,7 @@ import subprocess
 import time
 import unittest
 
-from support import PATIENCE, PROGRAM, ProgramTest
+from support import MODEL, PATIENCE, PROGRAM, ProgramTest
 
 ERASE = b"\r\x1b[K"
 # Enough steps in each run to be interrupted, and enough starts never to finish.
@@ -59,10 +59,24 @@ class Terminal(ProgramTest):
         _, *lines, last = self.screen.split(ERASE)
         self.assertFalse(any(b"\n" in line for line in lines))
         self.assertRegex(last, b"^(warning: .*\n)*interrupted")
+        (self.out / "fit.partial").unlink()
         self.assert_files(self.out)
         self.assertTrue(self.result()["interrupted"])
         self.assertIn("k", self.result()["parameters"])
         self.assertEqual(self.last_time(), 5)
+
+    def test_a_fit_resumes_and_keeps_the_point_of_a_smoothed_stage(self):
+        self.write("decay.mo", MODEL.replace("-k * x", "-k * abs(x)"))
+        words = ["fit", "case.toml", "--set", "fit.smoothing=0.1", "--set", "time.step=1e-4"]
+        words += ["--starts", "100000", "--threads", "1"]
+        for resumes in (False, True):
+            process = self.start(words)
+            process.send_signal(signal.SIGINT)
+            self.finish(process)
+            self.assertEqual(b"goes on from fit.partial" in self.screen, resumes)
+            self.assertEqual(set(self.result()["parameters"]), {"k", "x0"})
+        self.assertIn("starts afresh", self.saltus("fit", "case.toml").stderr)
+        self.assert_files(self.out)
 
     def test_a_hang_up_keeps_the_best_point(self):
         # The program would inherit an ignored signal, as under nohup.

@@ -366,6 +366,7 @@ TEST(Expansion, Refusals) {
   bad("type T = T; T x;", "1500 levels");
   bad("record R R inner_; end R; R r;", "holds itself");
   bad("record R Real a; end R; R r(b = 1);", "has no field 'b'");
+  bad("parameter Real u = 1; Real y = u.gain;", "gain");
   bad("type E = enumeration(on); E e = 1;", "Integer where E is needed");
   bad("type E = enumeration(on); E e = E.onn;", "did you mean 'on'?");
   bad(repeat("record R ", 300), "200 levels");

@@ -6,11 +6,13 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tomllib
 import unittest
 import warnings
 from contextlib import chdir
 from pathlib import Path
+from unittest import mock
 
 import matplotlib
 from manual_settings import FRAGMENTS, prepare
@@ -73,7 +75,8 @@ class Manual(PackageTest):
             for large in ("torch", "torax"):
                 if large in text and importlib.util.find_spec(large) is None:
                     self.skipTest(f"{large} is not installed")
-            exec(text, names)
+            with mock.patch.object(sys, "path", [os.getcwd(), *sys.path]):
+                exec(text, names)
         elif not file and kind in ("toml", "json", "modelica"):
             self.fragment(page, kind, text)
 

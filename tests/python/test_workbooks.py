@@ -41,8 +41,12 @@ class Workbooks(PackageTest):
     def test_numbers_dates_and_durations(self):
         spans = [dt.timedelta(seconds=t) for t in TIMES]
         dates = [NOON + span for span in spans]
-        for times in (TIMES, list(map(str, TIMES)), spans, dates, [d.time() for d in dates]):
+        for times in (TIMES, list(map(str, TIMES)), spans, dates):
             self.assert_clean(self.book(times))
+        clock = self.book([d.time() for d in dates])
+        self.assert_clean(clock, origin=NOON.time())
+        with self.assertWarnsRegex(saltus.SaltusWarning, "earliest clock time is taken for time 0"):
+            self.assert_clean(clock)
         self.assert_clean(self.book(), decimal=",")
         self.assert_clean(self.book(change=lambda b: b.create_sheet("Notes").append(["Run 2"])))
         self.assert_clean(self.book(dates, change=lambda b: setattr(b, "iso_dates", True)))
@@ -59,6 +63,27 @@ class Workbooks(PackageTest):
                 for row, (time, value) in enumerate(zip(TIMES, VALUES, strict=True), 1):
                     sheet.write(row, 0, time, book.add_format({"num_format": '[Red]0.0 "days"'}))
                     sheet.write_formula(row, 27, "=A1", None, value)
+            self.assert_clean(self.folder / "d.xlsx")
+
+    def test_a_duration_keeps_its_own_zero(self):
+        spans = pd.to_timedelta([5, 10], "s")
+        for file in (
+            pd.DataFrame({"x": [5, 10]}, spans),
+            self.book(spans.to_pytimedelta(), [5, 10]),
+        ):
+            self.assertEqual(self.load(data={"file": file}).run().objective, 0)
+
+    def test_dates_that_show_as_times_and_formulas_never_computed(self):
+        for values in (VALUES, ["=1+1"] * 4):
+            with xlsxwriter.Workbook(self.folder / "d.xlsx") as book:
+                sheet, style = book.add_worksheet(), book.add_format({"num_format": "mm:ss.0"})
+                sheet.write_column(
+                    0, 0, ["time", *(NOON + dt.timedelta(0, t) for t in TIMES)], style
+                )
+                sheet.write_column(0, 1, ["x", *values])
+            if values is VALUES:
+                self.assert_clean(self.folder / "d.xlsx")
+        with self.assertRaisesRegex(saltus.InputError, "open the file in a spreadsheet"):
             self.assert_clean(self.folder / "d.xlsx")
 
     def test_what_cannot_be_read_is_named(self):
@@ -85,6 +110,10 @@ class Workbooks(PackageTest):
         in_minutes = self.load(PUMP, inputs=inputs, data=data | {"time_unit": "min"})
         self.assertLess(in_minutes.run().objective, 1e-20)
         assert_close(self.load(PUMP, inputs=inputs, data=data).run().final["x"], 720, 1e-12)
+        with self.assertRaisesRegex(saltus.InputError, "an experiment has one time"):
+            self.load(
+                PUMP, inputs=inputs | {"time_unit": "h"}, data=data | {"time_unit": "s"}
+            ).run()
         plain = {"file": {"time": [60], "x": [0.0]}}
         with self.assertRaisesRegex(saltus.InputError, "with the key 'origin'"):
             self.load(PUMP, inputs=inputs, data=plain).run()

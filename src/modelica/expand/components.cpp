@@ -212,7 +212,8 @@ Value Expander::evaluate_source(const Source& source, bool varies) {
                               terms_.quoted(), describe(value->shape), describe(step.shape)));
     }
     if (rank == 0) {
-      value = &terms_.fields(value->terms[0])[find_field(value->terms[0], step.field)];
+      const std::size_t place = find_field(value->terms[0], step.field);
+      value = &terms_.fields(value->terms[0])[place];
     } else {
       element = slice(*value, rank, step.offset);
       value = &element;

@@ -189,7 +189,8 @@ const Value& Expander::locate(NodeId id, Value& storage) {
       continue;
     }
     const auto field = [&](TermId record) -> const Value& {
-      return terms_.fields(record)[find_field(record, selector.field)];
+      const std::size_t place = find_field(record, selector.field);  // Refuses a non-record.
+      return terms_.fields(record)[place];
     };
     outer = value->rank();
     if (outer == 0) {

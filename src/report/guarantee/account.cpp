@@ -49,11 +49,14 @@ Table parameter_table(const Guarantee& found, std::size_t limit) {
                {"To"}}};
   const Guarantee::Box hull = found.hull();
   for (std::size_t i = 0; i < found.names.size(); ++i) {
+    const auto edge = [](double value, double of_box, int way) {
+      return value == of_box ? number(value, 8) : outward(value, way);
+    };
     table.add(limit,
               {found.names[i], number(found.box[i].low, 8), number(found.box[i].high, 8),
                found.counterexample.empty() ? "" : fmt::format("{}", found.counterexample[i]),
-               hull.empty() ? "" : outward(hull[i].low, -1),
-               hull.empty() ? "" : outward(hull[i].high, 1)});
+               hull.empty() ? "" : edge(hull[i].low, found.box[i].low, -1),
+               hull.empty() ? "" : edge(hull[i].high, found.box[i].high, 1)});
   }
   return table;
 }

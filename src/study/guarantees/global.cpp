@@ -57,7 +57,7 @@ report::Result fit_globally(const Case& study, const Control& control) {
     result.status = march::Status::stalled;
     result.warnings.push_back(
         fmt::format("the fit is not proved global, since a gap of {:.2g} is left; {}narrow the "
-                    "ranges, or widen fit.gap",
+                    "ranges, tighten [time] if the run is coarse, or widen fit.gap",
                     objective - proved.floor, search.open > 0 ? "raise fit.time_limit, " : ""));
   }
   if (control.cancelled()) result.status = march::Status::interrupted;

@@ -157,7 +157,8 @@ class Search {
     Row row = split_row(first_lines(text_.substr(at + mark)), separator);
     if (is_aligned(separator)) attach_units(row);
 
-    for (const char* usual : {"time", "t", "timestamp", "datetime", "date"}) {
+    for (const char* usual :
+         {"time", "t", "timestamp", "datetime", "date time", "date/time", "date"}) {
       if (!request_.time) names_[0] = spellings_of(usual, false);
       result.found = match(names_, row);
       if (request_.time || !result.found[0].empty()) break;
@@ -195,8 +196,10 @@ class Search {
       fail("the table has no header row; add a first line that names the columns");
     }
     if (best_->found[0].empty() && !request_.time) {
-      fail("no column is called 'time' or 't'; name the time column with the key 'time': " +
-           suggest_name("", present));
+      fail(
+          "no column is called 'time' or 't', or like a date; name the time column with the key "
+          "'time': " +
+          suggest_name("", present));
     }
     if (!best_->found[0].empty() && request_.take_those_present) {
       fail(fmt::format(

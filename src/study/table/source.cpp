@@ -19,7 +19,10 @@ TableRequest read_format(const Node& section) {
     request.decimal = decimal->as_choice({".", ","}) == 0 ? '.' : ',';
   }
   if (const Node* dates = section.find("dates"))
-    request.dates = static_cast<DateOrder>(dates->as_choice({"day_first", "month_first"}));
+    request.dates =
+        static_cast<DateOrder>(dates->as_choice({"day_first", "month_first", "year_first"}));
+  if (const Node* clock = section.find("clock"))
+    request.clock = static_cast<ClockForm>(clock->as_choice({"hh:mm", "mm:ss"}));
   if (const Node* separator = section.find("separator")) {
     constexpr std::array separators{',', ';', '|', '\t', ' '};
     const bool blank = separator->text == "\t" || separator->text == " ";
@@ -35,11 +38,22 @@ TableRequest read_format(const Node& section) {
   return request;
 }
 
-Stamp read_origin(const Node& key) {
-  const auto stamp = read_stamp(trim(key.text), DateOrder::day_first);
-  if (!stamp || stamp != read_stamp(trim(key.text), DateOrder::month_first))
+Stamp read_origin(const Node& key, const Node& section, Stamp::Kind kind) {
+  const ClockForm form = read_format(section).clock.value_or(ClockForm::hours_minutes);
+  auto stamp = read_stamp(trim(key.text), DateOrder::year_first, form);
+  if (!stamp || stamp != read_stamp(trim(key.text), DateOrder::day_first, form))
     key.fail_type(R"(a time such as "2024-03-01 12:00:00")");
+  if (stamp->kind == Stamp::Kind::clock && kind == Stamp::Kind::duration) stamp->kind = kind;
   return *stamp;
+}
+
+// The tables of an experiment share it.
+const Node* shared_key(const Node* earlier, const Node& section, std::string_view name) {
+  const Node* const key = section.find(name);
+  if (earlier != nullptr && key != nullptr && key->text != earlier->text)
+    key->fail(fmt::format("this differs from {}, but an experiment has one time; keep one of them",
+                          earlier->path));
+  return earlier != nullptr ? earlier : key;
 }
 
 }  // namespace
@@ -64,12 +78,13 @@ TableSource open_table(const Node& section, const std::filesystem::path& file) {
   return source;
 }
 
-void count_from_origin(const std::vector<std::pair<const Node*, Table*>>& tables) {
+void count_from_origin(const std::vector<std::pair<const Node*, Table*>>& tables,
+                       std::vector<std::string>& warnings) {
   const Node *origin_key = nullptr, *unit_key = nullptr;
   std::optional<Stamp> origin;
   for (const auto& [section, table] : tables) {
-    if (origin_key == nullptr) origin_key = section->find("origin");
-    if (unit_key == nullptr) unit_key = section->find("time_unit");
+    origin_key = shared_key(origin_key, *section, "origin");
+    unit_key = shared_key(unit_key, *section, "time_unit");
     if (!table->stamps.empty())
       origin = std::min(origin.value_or(table->stamps[0]), table->stamps[0]);
   }
@@ -80,11 +95,20 @@ void count_from_origin(const std::vector<std::pair<const Node*, Table*>>& tables
             "this is for dates and clock times, but the table's times are numbers, which are taken "
             "as they are; remove it");
   }
-  if (origin_key != nullptr) origin = read_origin(*origin_key);
+  if (origin_key != nullptr) {
+    origin = read_origin(*origin_key, *tables[0].first, origin->kind);
+  } else if (origin->kind == Stamp::Kind::duration) {
+    origin = Stamp{origin->kind};
+  } else if (origin->kind == Stamp::Kind::clock && origin != Stamp{}) {
+    warnings.push_back(fmt::format(
+        "{}: the earliest clock time is taken for time 0; set 'origin' to it if that is right, or "
+        "origin = \"0:00\" if the times are elapsed ones",
+        tables[0].second->file));
+  }
   constexpr std::array units{1.0, 60.0, 3600.0, 86400.0};
   const double unit = units[unit_key != nullptr ? unit_key->as_choice({"s", "min", "h", "d"}) : 0];
   for (const auto& [section, table] : tables) {
-    if (table->stamps.empty() && origin_key == nullptr)
+    if (table->stamps.empty() && origin_key == nullptr && origin->kind != Stamp::Kind::duration)
       section->fail(fmt::format(
           "the times of {} are numbers, but another table of the experiment has {}; say which of "
           "those is time 0 with the key 'origin'",

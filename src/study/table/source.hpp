@@ -21,6 +21,7 @@ TableSource open_table(const Node& section, const std::filesystem::path& file);
 
 /// Sets the times of one experiment's tables that have stamps, from one origin and in one unit.
 /// Throws InputError.
-void count_from_origin(const std::vector<std::pair<const Node*, Table*>>& tables);
+void count_from_origin(const std::vector<std::pair<const Node*, Table*>>& tables,
+                       std::vector<std::string>& warnings);
 
 }  // namespace saltus::study

@@ -1,18 +1,14 @@
 #include "study/table/stamp.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <array>
 #include <chrono>
 
 #include "base/words.hpp"
-#include "saltus/base/error.hpp"
 
 namespace saltus::study {
 namespace {
 
-constexpr std::int64_t hour = 3600, day = 24 * hour;
+constexpr std::int64_t hour = Stamp::hour, day = Stamp::day;
 
 class Cursor {
  public:
@@ -52,6 +48,9 @@ class Cursor {
   std::string_view rest_;
 };
 
+// As POSIX does.
+int full_year(int two_digits) { return two_digits + (two_digits < 69 ? 2000 : 1900); }
+
 // Seconds from 1970 to its midnight.
 std::optional<std::int64_t> read_date(Cursor& text, DateOrder order) {
   const auto parted = [&] {
@@ -67,9 +66,12 @@ std::optional<std::int64_t> read_date(Cursor& text, DateOrder order) {
       return {};
     }
   }
-  if (parts[0].count < 4) {
+  if (parts[0].count < 4 && order == DateOrder::year_first) {
+    if (parts[0].count < 2) return {};
+    parts[0].value = full_year(parts[0].value);
+  } else if (parts[0].count < 4) {
     if (parts[2].count < 2) return {};
-    if (parts[2].count == 2) parts[2].value += parts[2].value < 69 ? 2000 : 1900;  // As POSIX does.
+    if (parts[2].count == 2) parts[2].value = full_year(parts[2].value);
     std::swap(parts[0], parts[2]);
     if (order == DateOrder::month_first) std::swap(parts[1], parts[2]);
   }
@@ -80,8 +82,8 @@ std::optional<std::int64_t> read_date(Cursor& text, DateOrder order) {
 }
 
 // Without a date it may be a duration, with any hours, or minutes and seconds with a fraction.
-bool read_clock(Cursor& text, Stamp& stamp) {
-  const bool has_date = stamp.kind != Stamp::Kind::clock;
+bool read_clock(Cursor& text, ClockForm form, Stamp& stamp) {
+  const bool has_date = stamp.kind == Stamp::Kind::local;
   const auto first = text.digits(has_date ? 2 : 6);
   if (first.count == 0 || !text.take(":")) return false;
   const auto second = text.digits(2);
@@ -95,7 +97,7 @@ bool read_clock(Cursor& text, Stamp& stamp) {
     stamp.nanoseconds = fraction.value;
     for (std::size_t k = fraction.count; k < 9; ++k) stamp.nanoseconds *= 10;
   }
-  if (has_fraction && !has_third) {
+  if (!has_third && (has_fraction || (!has_date && form == ClockForm::minutes_seconds))) {
     stamp.seconds += std::int64_t{60} * first.value + second.value;
     return !has_date;
   }
@@ -124,13 +126,6 @@ bool read_zone(Cursor& text, Stamp& stamp) {
   return hours.count > 0 && hours.value <= 14 && minutes < 60;
 }
 
-// Local time repeats or skips an hour at night when daylight saving ends or begins.
-bool is_clock_change(const std::vector<Stamp>& stamps, std::size_t k) {
-  const double step = stamps[k].since(stamps[k - 1]), usual = stamps[k - 1].since(stamps[k - 2]);
-  return stamps[k].kind == Stamp::Kind::local && stamps[k].seconds % day <= 4 * hour &&
-         std::abs(std::abs(step - usual) - hour) <= 0.5 * std::min<double>(std::abs(usual), 60);
-}
-
 }  // namespace
 
 double Stamp::since(const Stamp& origin) const {
@@ -141,10 +136,10 @@ double Stamp::since(const Stamp& origin) const {
 
 std::string_view describe(Stamp::Kind kind) {
   return std::array{"clock times without dates", "dates without a time zone",
-                    "dates with a time zone"}[static_cast<std::size_t>(kind)];
+                    "dates with a time zone", "durations"}[static_cast<std::size_t>(kind)];
 }
 
-std::optional<Stamp> read_stamp(std::string_view cell, DateOrder order) {
+std::optional<Stamp> read_stamp(std::string_view cell, DateOrder order, ClockForm form) {
   if (cell.size() > 64 || cell.find_first_of(":/-. ") == std::string_view::npos) return {};
   const std::string lower = fold(cell);
   Cursor text(lower);
@@ -152,72 +147,30 @@ std::optional<Stamp> read_stamp(std::string_view cell, DateOrder order) {
   if (const auto midnight = read_date(text, order)) {
     stamp = {Stamp::Kind::local, *midnight};
     if (text.is_at_end()) return stamp;
-    if (!(text.take("t") || text.take(", ") || text.take(" ")) || !read_clock(text, stamp) ||
+    if (!(text.take("t") || text.take(", ") || text.take(" ")) || !read_clock(text, form, stamp) ||
         !read_zone(text, stamp))
       return {};
   } else {
-    // pandas writes a duration as "2 days 03:00:00".
+    // pandas writes a duration as "2 days 03:00:00", or "-1 days +23:00:00".
     text = Cursor(lower);
+    const int sign = text.take("-") ? -1 : 1;
     const auto days = text.digits(6);
     if (days.count > 0 && text.take(" days")) {
-      stamp.seconds = days.value * day;
+      stamp = {Stamp::Kind::duration, day * sign * days.value};
       if (text.is_at_end()) return stamp;
       text.take(" ");
+      text.take("+");
     } else {
       text = Cursor(lower);
     }
-    if (!read_clock(text, stamp)) return {};
+    if (!read_clock(text, form, stamp)) return {};
   }
   return text.is_at_end() ? std::optional(stamp) : std::nullopt;
 }
 
 bool is_stamp(std::string_view cell) {
-  return read_stamp(cell, DateOrder::day_first) || read_stamp(cell, DateOrder::month_first);
-}
-
-std::vector<Stamp> read_stamps(const std::vector<std::string>& cells, const std::vector<int>& lines,
-                               std::optional<DateOrder> order, const std::string& file,
-                               std::vector<std::string>& warnings) {
-  const auto fail = [&](std::size_t k, std::string_view message) {
-    throw InputError({file, lines[k]}, fmt::format("{} {}", quote(cells[k]), message));
-  };
-  // Each reading goes as far as it can. Nobody writes the month first between points.
-  std::array<std::vector<Stamp>, 2> readings;
-  const bool has_points = cells[0].find('.') < 3;
-  for (const DateOrder each : {DateOrder::day_first, DateOrder::month_first}) {
-    if (order.value_or(has_points ? DateOrder::day_first : each) != each) continue;
-    for (const std::string& cell : cells) {
-      const auto stamp = read_stamp(cell, each);
-      if (!stamp) break;
-      readings[static_cast<std::size_t>(each)].push_back(*stamp);
-    }
-  }
-  const std::vector<Stamp>& stamps = readings[readings[1].size() > readings[0].size() ? 1 : 0];
-  if (stamps.size() < cells.size())
-    fail(stamps.size(),
-         "has its day and month in another order than the rest; correct it, or the key 'dates'");
-  if (readings[0].size() == readings[1].size() && readings[0] != readings[1])
-    fail(std::ranges::mismatch(readings[0], readings[1]).in1 - readings[0].begin(),
-         R"(may begin with the day or the month; set dates = "day_first" or "month_first")");
-
-  const bool is_falling = std::ranges::is_sorted(stamps, std::greater());
-  bool has_warned = false;
-  for (std::size_t k = 1; k < stamps.size(); ++k) {
-    if (stamps[k].kind != stamps[0].kind)
-      fail(k, fmt::format("stands among {}; write them all alike", describe(stamps[0].kind)));
-    const double step = stamps[k].since(stamps[k - 1]);
-    if (stamps[k].kind == Stamp::Kind::clock && step < 0 && (!is_falling || step < -12 * hour))
-      fail(k,
-           "is before the time above it, and may be on the next day; add the dates, or sort the "
-           "rows");
-    if (has_warned || k < 2 || !is_clock_change(stamps, k)) continue;
-    has_warned = true;
-    warnings.push_back(
-        fmt::format("{}:{}: the times jump by an hour at {}; if the clock was changed there, add "
-                    "the time zone, as in +02:00",
-                    file, lines[k], quote(cells[k])));
-  }
-  return stamps;
+  return read_stamp(cell, DateOrder::day_first) || read_stamp(cell, DateOrder::month_first) ||
+         read_stamp(cell, DateOrder::year_first);
 }
 
 }  // namespace saltus::study

@@ -3,15 +3,14 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
-#include <vector>
 
 namespace saltus::study {
 
 struct Stamp {
   /// Only stamps of one kind can be compared.
-  enum class Kind { clock, local, zoned };
+  enum class Kind { clock, local, zoned, duration };
+  static constexpr std::int64_t hour = 3600, day = 24 * hour;
 
   Kind kind = Kind::clock;
   std::int64_t seconds = 0, nanoseconds = 0;
@@ -25,16 +24,14 @@ struct Stamp {
 std::string_view describe(Stamp::Kind kind);
 
 /// Of a date such as 03/04/2024.
-enum class DateOrder { day_first, month_first };
+enum class DateOrder { day_first, month_first, year_first };
 
-std::optional<Stamp> read_stamp(std::string_view cell, DateOrder order);
-/// In either order.
+/// Of a time such as 05:30.
+enum class ClockForm { hours_minutes, minutes_seconds };
+
+std::optional<Stamp> read_stamp(std::string_view cell, DateOrder order,
+                                ClockForm form = ClockForm::hours_minutes);
+/// In any order.
 bool is_stamp(std::string_view cell);
-
-/// The stamps of a column, whose cells stand on `lines` of `file`. Throws InputError if they are of
-/// different kinds, or have two readings.
-std::vector<Stamp> read_stamps(const std::vector<std::string>& cells, const std::vector<int>& lines,
-                               std::optional<DateOrder> order, const std::string& file,
-                               std::vector<std::string>& warnings);
 
 }  // namespace saltus::study

@@ -12,6 +12,7 @@
 #include "study/table/capture.hpp"
 #include "study/table/decimal.hpp"
 #include "study/table/header.hpp"
+#include "study/table/stamp_column.hpp"
 
 namespace saltus::study {
 namespace {
@@ -56,12 +57,6 @@ class Reader {
       if (cell) used_.push_back(*cell);
     }
     for (const std::size_t cell : used_) columns_.push_back({header_.row.cells[cell]});
-    for (std::size_t cell = 0; cell < header_.row.cells.size(); ++cell) {
-      const std::string name = fold(header_.row.cells[cell]);
-      if (cell != header_.time && (name == "date" || name == "datum" ||
-                                   name.starts_with("date (") || name.starts_with("date [")))
-        date_ = cell;
-    }
     for (const std::string& mark : request.missing) {
       missing_.emplace_back(fold(mark), read_numeral(trim(mark)).with_point);
     }
@@ -105,26 +100,10 @@ class Reader {
     return wide.cells.size() == header_.row.cells.size() ? wide : row;
   }
 
-  // Loggers often give the date a column of its own.
-  std::optional<std::string> stamp_in(const Row& row) const {
-    const std::string_view cell = row.cell(header_.time);
-    if (request_.is_timeless || !is_stamp(cell)) return {};
-    const auto stamp = read_stamp(cell, DateOrder::day_first);
-    if (!date_ || !stamp || stamp->kind != Stamp::Kind::clock) return std::string(cell);
-    // A spreadsheet's date has a clock time of its own.
-    std::string_view date = row.cell(*date_);
-    if (date.ends_with(" 00:00:00")) date.remove_suffix(std::string_view(" 00:00:00").size());
-    std::string both = fmt::format("{} {}", date, cell);
-    if (date.empty() || !is_stamp(both))
-      fail(fmt::format("{} in column {} is not a date; correct it", quote(date),
-                       quote(header_.row.cells[*date_])));
-    return both;
-  }
-
   bool looks_like_data(std::string_view line) const {
     const Row row = split(line);
     const auto is_number = [&](std::size_t cell) { return read_numeral(row.cell(cell)).valid(); };
-    return (is_number(header_.time) || stamp_in(row)) &&
+    return (is_number(header_.time) || stamps_.stamp_in(row, line_)) &&
            std::any_of(used_.begin() + 1, used_.end(), is_number);
   }
 
@@ -168,9 +147,14 @@ class Reader {
 
   void take(const Row& row) {
     if (row.filled() == 0) return;
+    for (const std::size_t cell : used_) {
+      if (row.cell(cell).size() > 1 && row.cell(cell)[0] == '=' && row.cell(cell)[1] != '=')
+        fail(quote(row.cell(cell)) +
+             " is a formula without its value; open the file in a spreadsheet and save it");
+    }
     Numeral time = read_numeral(row.cell(header_.time));
-    if (auto stamp = time.valid() ? std::nullopt : stamp_in(row)) {
-      stamps_.push_back(std::move(*stamp));
+    if (auto stamp = time.valid() ? std::nullopt : stamps_.stamp_in(row, line_)) {
+      stamps_.add(std::move(*stamp));
       time = {0, 0};
     }
     // Cameras mark a lost position with 0, which is still a time.
@@ -196,7 +180,7 @@ class Reader {
       columns_[i].add(absent ? Numeral{} : numeral, cell, line_);
     }
     lines_.push_back(line_);
-    if (!stamps_.empty() && stamps_.size() != lines_.size())
+    if (stamps_.size() > 0 && stamps_.size() != lines_.size())
       fail(fmt::format("column {} mixes numbers with dates or clock times; write them all alike",
                        quote(columns_[0].name)));
   }
@@ -232,7 +216,7 @@ class Reader {
       return warn("the header is repeated here; the rows below join the same experiment");
     }
 
-    const bool units = lines_.empty() && is_time_unit(time);
+    const bool units = lines_.empty() && (is_time_unit(time) || stamps_.take_unit(time));
     const bool has_values = std::ranges::any_of(used_, [&](std::size_t i) {
       const std::string_view cell = row.cell(i);
       if (is_blank(i)) return false;
@@ -247,13 +231,18 @@ class Reader {
     }
     const auto error = [&] {
       if (request_.is_timeless) return InputError({file_, line_}, no_parameter(time, 0));
-      const bool clock = has_digit(time) && time.find_first_of(":/-", 1) != std::string_view::npos;
+      if (has_digit(time) && time.find_first_of(":/-", 1) != std::string_view::npos)
+        return InputError(
+            {file_, line_},
+            fmt::format("{} in the time column {} is no day or time that exists, or has an unknown "
+                        "form; write a date as in 2024-03-01 12:00:00.5, and a zone as in +01:00",
+                        quote(time), quote(columns_[0].name)));
       return InputError(
           {file_, line_},
-          fmt::format("{} in the time column {} is not a number; {}, or start the line with # if "
-                      "it holds units or a note",
-                      quote(time), quote(columns_[0].name),
-                      clock ? "write a date as in 2024-03-01 12:00:00" : "correct it"));
+          fmt::format(
+              "{} in the time column {} is not a number; correct it, or start the line with # if "
+              "it holds units or a note",
+              quote(time), quote(columns_[0].name)));
     };
     if (has_values || (has_digit(time) && is_digit(time[0]) && !units)) throw error();
     if (!lines_.empty()) {
@@ -313,8 +302,8 @@ class Reader {
     Table table;
     for (const std::size_t cell : used_) table.headings.push_back(header_.row.cells[cell]);
     auto values = settle_decimals(std::move(columns_), request_.decimal, header_.separator, file_);
-    if (!stamps_.empty()) {
-      table.stamps = read_stamps(stamps_, lines_, request_.dates, file_, table.warnings);
+    if (stamps_.size() > 0) {
+      table.stamps = stamps_.read(lines_, table.warnings);
       const Stamp first = std::ranges::min(table.stamps);
       for (std::size_t row = 0; row < lines_.size(); ++row)
         values[0][row] = table.stamps[row].since(first);
@@ -327,7 +316,7 @@ class Reader {
       std::ranges::stable_sort(order, {}, [&](std::size_t row) { return values[0][row]; });
     }
     table.time = permuted(values[0], order);
-    if (!stamps_.empty()) table.stamps = permuted(table.stamps, order);
+    if (stamps_.size() > 0) table.stamps = permuted(table.stamps, order);
     table.lines = permuted(lines_, order);
     std::size_t next = 1;
     for (const auto& cell : header_.columns) {
@@ -349,8 +338,7 @@ class Reader {
   std::vector<std::size_t> used_;  ///< The cells that are read: the time, then the others.
   std::vector<PendingColumn> columns_;
   std::vector<std::pair<std::string, std::optional<double>>> missing_;
-  std::optional<std::size_t> date_;
-  std::vector<std::string> stamps_;
+  StampColumn stamps_{header_, request_, file_};
   std::vector<int> lines_;
   int line_ = 0;
   std::optional<InputError> footer_;  ///< What is wrong with a row of text, if data follow it.

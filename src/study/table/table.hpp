@@ -19,6 +19,7 @@ struct TableRequest {
   std::optional<char> separator;  ///< A space stands for any run of spaces and tabs.
   std::optional<char> decimal;
   std::optional<DateOrder> dates;
+  std::optional<ClockForm> clock;
   std::vector<std::string> missing;  ///< More marks for a missing value, such as "-999".
 };
 

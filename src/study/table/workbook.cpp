@@ -23,7 +23,7 @@ constexpr std::size_t most_rows = 1U << 20U, most_columns = 1U << 14U;  // Excel
 constexpr std::size_t most_bytes = 1U << 28U;
 
 // A date is a number of days, which only its style tells from others.
-enum class Style { number, date, duration };
+enum class Style { number, date, clock, duration };
 
 Style style_of(std::string_view code) {
   std::string letters;
@@ -42,12 +42,14 @@ Style style_of(std::string_view code) {
     }
   }
   if (letters.find_first_of("ydYD") != std::string::npos) return Style::date;
-  return letters.find_first_of("hsHS") != std::string::npos ? Style::duration : Style::number;
+  if (letters.find_first_of("hH") != std::string::npos) return Style::clock;
+  return letters.find_first_of("sS") != std::string::npos ? Style::duration : Style::number;
 }
 
 Style built_in_style(unsigned id) {
   const auto is_within = [&](unsigned low, unsigned high) { return id >= low && id <= high; };
-  if (is_within(18, 21) || is_within(45, 47)) return Style::duration;
+  if (is_within(18, 21)) return Style::clock;
+  if (is_within(45, 47)) return Style::duration;
   return is_within(14, 22) || is_within(27, 36) || is_within(50, 58) ? Style::date : Style::number;
 }
 
@@ -86,6 +88,7 @@ class Workbook {
     }
     const fmi::Xml book = open("workbook.xml", "workbook");
     is_from_1904_ = fmi::flag(child(book.root(), "workbookPr"), "date1904");
+    wants_computing_ = fmi::flag(child(book.root(), "calcPr"), "fullCalcOnLoad");
     for (const xml_node sheet : children(child(book.root(), "sheets"))) {
       const auto part = parts.find(sheet
                                        .find_attribute([](pugi::xml_attribute each) {
@@ -167,8 +170,9 @@ class Workbook {
   std::string stamp_of(double days, Style style) const {
     const std::int64_t per_second = days < 100 ? 1'000'000 : 10'000, per_day = 86'400 * per_second;
     std::int64_t ticks = std::llround(days * static_cast<double>(per_day));
-    std::string text;
-    if (style == Style::date) {
+    // A date may be shown as its time alone, and no experiment takes decades.
+    std::string text = style == Style::duration ? "0 days " : "";
+    if (style == Style::date || days > 10'000) {
       using namespace std::chrono;
       // Excel counts a 29 February in 1900.
       const sys_days zero =
@@ -184,14 +188,15 @@ class Workbook {
     return micros == 0 ? text : fmt::format("{}.{:06}", text, micros);
   }
 
-  std::string text_of_cell(xml_node cell, std::size_t row) const {
+  std::string text_of_cell(xml_node cell, std::size_t row, bool is_computed) const {
     const std::string_view type = cell.attribute("t").as_string("n");
     if (type == "inlineStr") return as_cell(text_of(child(cell, "is")));
     std::string text = child(cell, "v").text().get();
     // A formula that no spreadsheet has computed must not pass for an empty cell.
-    if (const xml_node formula = child(cell, "f"); text.empty())
-      return !formula.empty() && type != "str" ? as_cell(fmt::format("={}", formula.text().get()))
-                                               : "";
+    if (const xml_node formula = child(cell, "f");
+        !formula.empty() && (!is_computed || (text.empty() && type != "str")))
+      return as_cell(fmt::format("={}", formula.text().as_string("...")));
+    if (text.empty()) return text;
     if (type != "n" && type != "s") return as_cell(text);
     double number = 0;
     const char* const end = text.data() + text.size();
@@ -203,6 +208,10 @@ class Workbook {
     const unsigned style = cell.attribute("s").as_uint();
     if (style < styles_.size() && styles_[style] != Style::number && number >= 0 && number < 2.9e6)
       return stamp_of(number, styles_[style]);
+    // Three decimals could pass for thousands.
+    if (text.size() > 4 && text.find_last_not_of("0123456789") == text.size() - 4 &&
+        text[text.size() - 4] == '.')
+      text += '0';
     std::ranges::replace(text, '.', decimal_);
     return text;
   }
@@ -219,6 +228,14 @@ class Workbook {
 
   std::string text_of_sheet(const Sheet& sheet) const {
     const fmi::Xml xml = open(sheet.part, "worksheet");
+    // Some libraries store 0 for every formula, and ask the spreadsheet to compute them.
+    const bool is_computed =
+        !wants_computing_ ||
+        !xml.root()
+             .find_node([](xml_node cell) {
+               return !child(cell, "f").empty() && child(cell, "v").text().as_double() != 0;
+             })
+             .empty();
     std::vector<std::pair<std::string, std::size_t>> lines;  // With their tabs.
     std::size_t most_tabs = 0, bytes = 0;
     for (const xml_node row : children(child(xml.root(), "sheetData"), "row")) {
@@ -233,7 +250,7 @@ class Workbook {
                                       : column_of(cell.attribute("r").value(), number);
         require(place > column && place <= most_columns, number);
         column = place;
-        const std::string text = text_of_cell(cell, number);
+        const std::string text = text_of_cell(cell, number, is_computed);
         if (text.empty()) continue;
         line.append(column - 1 - tabs, '\t') += text;
         most_tabs = std::max(most_tabs, tabs = column - 1);
@@ -250,7 +267,7 @@ class Workbook {
 
   const fmi::Unpacked files_;
   const char decimal_;
-  bool is_from_1904_ = false;
+  bool is_from_1904_ = false, wants_computing_ = false;
   std::vector<std::string> strings_;
   std::vector<Style> styles_;
   std::vector<Sheet> sheets_;

@@ -10,10 +10,13 @@ from support import ROOT
 sys.path.append(str(ROOT / "bench"))
 from trust import gradients, kills  # noqa: E402
 
+ONCE_FAULTY = [452]
+
 
 class Trust(unittest.TestCase):
     def test_random_models_agree_four_ways(self):
-        self.assertEqual(gradients.tally(range(20)), {"agreed": 20})
+        seeds = [*range(20), *ONCE_FAULTY]
+        self.assertEqual(gradients.tally(seeds), {"agreed": len(seeds)})
 
     def test_kills_and_full_disks_damage_nothing(self):
         found = kills.try_kills(Path(os.environ["SALTUS"]), kills=1, fills=1)

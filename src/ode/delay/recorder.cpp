@@ -59,6 +59,9 @@ void Recorder::reset() {
   reach_ = lead_ = infinity;
   doubted_ = false;
   forget_method();
+  // The last node's tangents are then CVODES', which stops iterating at the absolute tolerance.
+  if (uses_states_ && functions_.options.scheme == Scheme::bdf)
+    tangent_noise_ = std::ranges::min(functions_.tolerance.absolute);
   std::ranges::fill(pull_, 0.0);
   numbers_.resize(past_.size() * past_.columns() * nodes);
 }
@@ -212,7 +215,9 @@ bool Recorder::sample(const State& from, double step, Method& method, Scheme sch
 
 double Recorder::allowed(std::size_t d, std::size_t c) const {
   const double tolerance = readers_[d].tolerance;
-  return c == 0 ? tolerance : tangent_tolerance(tolerance, functions_.options.rtol, column(d, c));
+  if (c == 0) return tolerance;
+  return std::max(tangent_noise_,
+                  tangent_tolerance(tolerance, functions_.options.rtol, column(d, c)));
 }
 
 double Recorder::piece_error(const State& from, double step) {

@@ -80,6 +80,7 @@ class Recorder {
   bool uses_states_ = false;  // Some delayed expression does.
   bool all_steady_ = true;
 
+  double tangent_noise_ = 0;
   double reach_ = 0;  // The longest step that one piece is expected to follow.
   double lead_ = 0;   // The furthest that a window is expected to hold beyond the history.
   bool doubted_ = false;

@@ -17,9 +17,34 @@
 
 namespace saltus {
 
-/// Four or eight neighbouring numbers, at any address.
+/// Four neighbouring numbers, at any address.
 using Pack4 [[gnu::vector_size(32), gnu::aligned(8), gnu::may_alias]] = double;
-using Pack8 [[gnu::vector_size(64), gnu::aligned(8), gnu::may_alias]] = double;
+
+/// Eight of them. GCC would take one vector of that size through memory in pieces unless the
+/// machine has AVX-512, which is ten times slower. So would the implicit copies.
+struct [[gnu::may_alias]] Pack8 {
+  Pack4 low = {}, high = {};
+
+  Pack8() = default;
+  Pack8(const Pack4& first, const Pack4& second) : low(first), high(second) {}
+  Pack8(const Pack8& other) : Pack8(other.low, other.high) {}
+  ~Pack8() = default;
+  // NOLINTNEXTLINE(modernize-use-equals-default)
+  Pack8& operator=(const Pack8& other) {
+    low = other.low;
+    high = other.high;
+    return *this;
+  }
+
+  double operator[](std::size_t lane) const { return lane < 4 ? low[lane] : high[lane - 4]; }
+  Pack8 operator*(const Pack8& other) const { return {low * other.low, high * other.high}; }
+  Pack8 operator*(double factor) const { return {low * factor, high * factor}; }
+  friend Pack8 operator*(double factor, const Pack8& pack) { return pack * factor; }
+  void operator+=(const Pack8& other) { *this = {low + other.low, high + other.high}; }
+  void operator-=(const Pack8& other) { *this = {low - other.low, high - other.high}; }
+  void operator*=(double factor) { *this = *this * factor; }
+  void operator/=(double divisor) { *this = {low / divisor, high / divisor}; }
+};
 
 /// A template argument would lose those attributes, so templates take the width.
 template <std::size_t Width>

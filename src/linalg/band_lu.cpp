@@ -16,8 +16,8 @@
 namespace saltus::linalg {
 namespace {
 
-constexpr std::size_t lanes = 8;
-constexpr Pack8 lane_numbers = {0, 1, 2, 3, 4, 5, 6, 7};
+constexpr std::size_t lanes = 4;
+constexpr Pack4 lane_numbers = {0, 1, 2, 3};
 
 constexpr std::size_t round_down(std::size_t n) { return n / lanes * lanes; }
 constexpr std::size_t round_up(std::size_t n) { return round_down(n + lanes - 1); }
@@ -62,11 +62,11 @@ struct Strided {
 template <std::size_t Packs>
 void subtract_packs(double* target, std::size_t stride, const double* column, Strided row,
                     std::size_t columns) {
-  Pack8 held[Packs];
-  for (std::size_t p = 0; p < Packs; ++p) held[p] = pack_at<8>(column + p * lanes);
+  Pack4 held[Packs];
+  for (std::size_t p = 0; p < Packs; ++p) held[p] = pack_at<lanes>(column + p * lanes);
   for (std::size_t j = 0; j < columns; ++j, target += stride) {
     const double factor = row.numbers[j * row.stride];
-    for (std::size_t p = 0; p < Packs; ++p) pack_at<8>(target + p * lanes) -= factor * held[p];
+    for (std::size_t p = 0; p < Packs; ++p) pack_at<lanes>(target + p * lanes) -= factor * held[p];
   }
 }
 
@@ -89,15 +89,15 @@ void subtract_product(Strided target, const double* column, std::size_t first, s
 
 /// The sum of magnitudes in rows [first, end). The rest of the last pack must be zero.
 double column_size(const double* column, std::size_t first, std::size_t end) {
-  const Pack8 zero = {};
-  Pack8 sum = pack_at<8>(column + round_down(first));
+  const Pack4 zero = {};
+  Pack4 sum = pack_at<lanes>(column + round_down(first));
   sum = lane_numbers < static_cast<double>(first % lanes) ? zero : sum;
   sum = sum < 0 ? -sum : sum;
   for (std::size_t i = round_down(first) + lanes; i < end; i += lanes) {
-    const Pack8 pack = pack_at<8>(column + i);
+    const Pack4 pack = pack_at<lanes>(column + i);
     sum += pack < 0 ? -pack : pack;
   }
-  return ((sum[0] + sum[1]) + (sum[2] + sum[3])) + ((sum[4] + sum[5]) + (sum[6] + sum[7]));
+  return (sum[0] + sum[1]) + (sum[2] + sum[3]);
 }
 
 double row_size(Strided row, std::size_t columns) {
@@ -141,7 +141,7 @@ bool eliminate_border(Factors& f, std::size_t k, std::size_t columns) {
   if (!(growth < tolerated_growth)) return false;
   double* const multipliers = f.border_work();
   for (std::size_t i = 0; i < f.border; i += lanes) {
-    pack_at<8>(multipliers + i) = pack_at<8>(below + i) * step.inverse_pivot;
+    pack_at<lanes>(multipliers + i) = pack_at<lanes>(below + i) * step.inverse_pivot;
   }
   subtract_product({f.column(f.right, 0), f.right.stride}, f.work.data(), round_down(k + 1),
                    step.end, beside, f.border);
@@ -181,11 +181,11 @@ SALTUS_VECTORISED bool eliminate(Factors& f) {
     // The next row is always updated, so that a NaN in this one reaches a later pivot.
     end = std::max(end, k + 2);
     const std::size_t first = round_down(k + 1);
-    const Pack8 head = pack_at<8>(column + first) * inverse;
-    pack_at<8>(multipliers + first) =
-        lane_numbers < static_cast<double>(k + 1 - first) ? Pack8{} : head;
+    const Pack4 head = pack_at<lanes>(column + first) * inverse;
+    pack_at<lanes>(multipliers + first) =
+        lane_numbers < static_cast<double>(k + 1 - first) ? Pack4{} : head;
     for (std::size_t i = first + lanes; i < end; i += lanes) {
-      pack_at<8>(multipliers + i) = pack_at<8>(column + i) * inverse;
+      pack_at<lanes>(multipliers + i) = pack_at<lanes>(column + i) * inverse;
     }
     const Strided row{column + stride + k, stride};
     std::size_t columns = reach - k - 1;
@@ -202,7 +202,7 @@ void subtract_column(double* x, const double* column, std::size_t first, std::si
                      const Lead& lead) {
   if constexpr (Width == 1) {
     for (std::size_t i = round_down(first); i < end; i += lanes) {
-      pack_at<8>(x + i) -= pack_at<8>(column + i) * lead;
+      pack_at<lanes>(x + i) -= pack_at<lanes>(column + i) * lead;
     }
   } else {
     for (std::size_t i = first; i < end; ++i) pack_at<Width>(x + i * Width) -= column[i] * lead;
@@ -255,17 +255,17 @@ SALTUS_VECTORISED void substitute_any(Factors& f, Lu& corner, double* x, std::si
 /// Over the packs that hold rows [first, end).
 double dot(const double* column, const double* x, std::size_t first, std::size_t end) {
   if (first >= end) return 0;
-  Pack8 sum = {};
+  Pack4 sum = {};
   for (std::size_t i = round_down(first); i < end; i += lanes) {
-    sum += pack_at<8>(column + i) * pack_at<8>(x + i);
+    sum += pack_at<lanes>(column + i) * pack_at<lanes>(x + i);
   }
-  return ((sum[0] + sum[1]) + (sum[2] + sum[3])) + ((sum[4] + sum[5]) + (sum[6] + sum[7]));
+  return (sum[0] + sum[1]) + (sum[2] + sum[3]);
 }
 
 /// Stores a whole pack, since loading one just after a narrower store stalls.
 void set_row(double* x, std::size_t row, double value) {
-  Pack8& pack = pack_at<8>(x + round_down(row));
-  pack = lane_numbers == static_cast<double>(row % lanes) ? Pack8{} + value : pack;
+  Pack4& pack = pack_at<lanes>(x + round_down(row));
+  pack = lane_numbers == static_cast<double>(row % lanes) ? Pack4{} + value : pack;
 }
 
 // `known` is zero in the rows that are still to come, so whole packs may be summed.

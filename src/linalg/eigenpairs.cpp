@@ -33,7 +33,7 @@ Eigen::Index signed_index(std::size_t index) { return static_cast<Eigen::Index>(
 SALTUS_VECTORISED void combine(std::vector<Array>& vectors, const double* weights,
                                std::size_t count) {
   constexpr std::size_t packs = 8;
-  constexpr std::size_t piece = 8 * packs;
+  constexpr std::size_t piece = 4 * packs;
   const std::size_t size = vectors[0].size();
   Array old(vectors.size() * piece);
   for (std::size_t first = 0; first < size; first += piece) {
@@ -44,8 +44,8 @@ SALTUS_VECTORISED void combine(std::vector<Array>& vectors, const double* weight
       std::array<double, piece> sums{};
       for (std::size_t i = 0; i < vectors.size(); ++i) {
         for (std::size_t pack = 0; pack < packs; ++pack) {
-          pack_at<8>(&sums[8 * pack]) +=
-              weights[j * vectors.size() + i] * pack_at<8>(&old[i * piece + 8 * pack]);
+          pack_at<4>(&sums[4 * pack]) +=
+              weights[j * vectors.size() + i] * pack_at<4>(&old[i * piece + 4 * pack]);
         }
       }
       std::copy_n(sums.begin(), length, &vectors[j][first]);

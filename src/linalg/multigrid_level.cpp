@@ -21,7 +21,7 @@ template <std::size_t Width>
   if constexpr (Width == 4) {
     return Pack4{at[0], at[1], at[2], at[3]};
   } else {
-    return Pack8{at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7]};
+    return Pack8{widen<4>(at), widen<4>(at + 4)};
   }
 }
 

@@ -118,9 +118,9 @@ class ExperimentReader {
                             "file that holds them, or list it under [controls]",
                             quote(model_.inputs[0].name)));
     }
-    count_from_origin(tables, warnings_);
+    const std::optional<Timeline> timeline = count_from_origin(tables, warnings_);
     if (inputs_ != nullptr) experiment_.inputs = make_inputs(*inputs_, driving, model_);
-    if (data_ != nullptr) read_window();
+    if (data_ != nullptr) read_window(timeline);
     read_times();
     if (data_ != nullptr) read_measurements();
     warn_of_uncovered_inputs();
@@ -150,11 +150,14 @@ class ExperimentReader {
     }
   }
 
-  void read_window() {
+  void read_window(const std::optional<Timeline>& timeline) {
+    const auto time_of = [&](const Node& key) {
+      return timeline && !key.is_number() ? timeline->time_of(key, *data_) : key.as_bound();
+    };
     const Node* from = data_->find("from");
     const Node* to = data_->find("to");
-    if (from != nullptr) from_ = from->as_bound();
-    if (to != nullptr) to_ = to->as_bound();
+    if (from != nullptr) from_ = time_of(*from);
+    if (to != nullptr) to_ = time_of(*to);
     const std::vector<double>& times = measured_.table.time;
     if (std::ranges::lower_bound(times, from_) < std::ranges::upper_bound(times, to_)) return;
     blame({from, to, data_})

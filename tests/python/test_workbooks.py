@@ -120,6 +120,19 @@ class Workbooks(PackageTest):
         later = self.load(PUMP, inputs=inputs | {"origin": "2024-02-29 12:01"}, data=plain)
         assert_close(later.run().final["x"], 300, 1e-12)
 
+    def test_a_window_takes_stamps(self):
+        file = pd.DataFrame({"x": [9.0, 1, 2, 9]}, NOON + pd.to_timedelta(range(4), "min"))
+        inputs = {"file": pd.DataFrame({"u": [0.0, 0.0]}, file.index[[0, -1]])}
+
+        def run(start, end):
+            data = {"file": file, "time_unit": "min", "from": start, "to": end}
+            return self.load(PUMP, inputs=inputs, data=data).run().objective
+
+        self.assertEqual(run("2024-02-29 12:01", NOON + dt.timedelta(minutes=2)), run(1, 2))
+        self.assertLess(run(1, 2), run(1, 3))
+        with self.assertRaisesRegex(saltus.InputError, "write this alike"):
+            run("12:01", 2)
+
     def test_a_sweep_takes_its_members_from_a_workbook(self):
         pd.DataFrame({"a": [3, 1.5]}).to_excel(self.folder / "d.xlsx", index=False)
         found = self.load(time={"stop": 2}).sweep(file=self.folder / "d.xlsx", outputs=["x"])

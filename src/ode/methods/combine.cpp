@@ -52,15 +52,15 @@ double step_tolerance(const Tolerance& tolerance, std::size_t i, double from, do
   return tolerance.at(i, 0.5 * (std::abs(from) + std::abs(to)));
 }
 
-template <std::size_t Width>
+template <std::size_t Width, std::size_t Stride = Width>
 double lane_norm(const double* error, const Carried& from, const Carried& to,
                  const double* tangents, const Tolerance& tolerance) {
   typename Packed<Width>::type sums{};
   for (std::size_t i = 0; i < from.size(); ++i) {
-    const auto tangent = pack_at<Width>(tangents + i * Width);
+    const auto tangent = pack_at<Width>(tangents + i * Stride);
     const auto size = tangent < 0 ? -tangent : tangent;
     const double own = step_tolerance(tolerance, i, from[i], to[i]);
-    const auto ratio = pack_at<Width>(error + i * Width) / tolerance.of_tangent(own, size);
+    const auto ratio = pack_at<Width>(error + i * Stride) / tolerance.of_tangent(own, size);
     sums += ratio * ratio;
   }
   std::array<double, Width> lanes{};
@@ -112,7 +112,10 @@ SALTUS_VECTORISED double value_norm(const double* error, const Carried& from, co
 SALTUS_VECTORISED double tangent_norm(const double* error, const Carried& from, const Carried& to,
                                       std::size_t block, std::size_t width,
                                       const Tolerance& tolerance) {
-  if (width == 8) return lane_norm<8>(error, from, to, to.block(block), tolerance);
+  if (width == 8) {
+    return worse(lane_norm<4, 8>(error, from, to, to.block(block), tolerance),
+                 lane_norm<4, 8>(error + 4, from, to, to.block(block) + 4, tolerance));
+  }
   if (width == 4) return lane_norm<4>(error, from, to, to.block(block), tolerance);
   return lane_norm<1>(error, from, to, to.block(block), tolerance);
 }

@@ -38,7 +38,7 @@ TableRequest read_format(const Node& section) {
   return request;
 }
 
-Stamp read_origin(const Node& key, const Node& section, Stamp::Kind kind) {
+Stamp read_stamp_key(const Node& key, const Node& section, Stamp::Kind kind) {
   const ClockForm form = read_format(section).clock.value_or(ClockForm::hours_minutes);
   auto stamp = read_stamp(trim(key.text), DateOrder::year_first, form);
   if (!stamp || stamp != read_stamp(trim(key.text), DateOrder::day_first, form))
@@ -78,8 +78,16 @@ TableSource open_table(const Node& section, const std::filesystem::path& file) {
   return source;
 }
 
-void count_from_origin(const std::vector<std::pair<const Node*, Table*>>& tables,
-                       std::vector<std::string>& warnings) {
+double Timeline::time_of(const Node& key, const Node& section) const {
+  const Stamp stamp = read_stamp_key(key, section, origin.kind);
+  if (stamp.kind != origin.kind)
+    key.fail(
+        fmt::format("the table has {}; write this alike, or as a number", describe(origin.kind)));
+  return time_of(stamp);
+}
+
+std::optional<Timeline> count_from_origin(const std::vector<std::pair<const Node*, Table*>>& tables,
+                                          std::vector<std::string>& warnings) {
   const Node *origin_key = nullptr, *unit_key = nullptr;
   std::optional<Stamp> origin;
   for (const auto& [section, table] : tables) {
@@ -89,14 +97,14 @@ void count_from_origin(const std::vector<std::pair<const Node*, Table*>>& tables
       origin = std::min(origin.value_or(table->stamps[0]), table->stamps[0]);
   }
   if (!origin) {
-    if (origin_key == nullptr && unit_key == nullptr) return;
+    if (origin_key == nullptr && unit_key == nullptr) return std::nullopt;
     blame({origin_key, unit_key})
         .fail(
             "this is for dates and clock times, but the table's times are numbers, which are taken "
             "as they are; remove it");
   }
   if (origin_key != nullptr) {
-    origin = read_origin(*origin_key, *tables[0].first, origin->kind);
+    origin = read_stamp_key(*origin_key, *tables[0].first, origin->kind);
   } else if (origin->kind == Stamp::Kind::duration) {
     origin = Stamp{origin->kind};
   } else if (origin->kind == Stamp::Kind::clock && origin != Stamp{}) {
@@ -106,7 +114,8 @@ void count_from_origin(const std::vector<std::pair<const Node*, Table*>>& tables
         tables[0].second->file));
   }
   constexpr std::array units{1.0, 60.0, 3600.0, 86400.0};
-  const double unit = units[unit_key != nullptr ? unit_key->as_choice({"s", "min", "h", "d"}) : 0];
+  const Timeline timeline{
+      *origin, units[unit_key != nullptr ? unit_key->as_choice({"s", "min", "h", "d"}) : 0]};
   for (const auto& [section, table] : tables) {
     if (table->stamps.empty() && origin_key == nullptr && origin->kind != Stamp::Kind::duration)
       section->fail(fmt::format(
@@ -118,8 +127,9 @@ void count_from_origin(const std::vector<std::pair<const Node*, Table*>>& tables
           .fail(fmt::format("the {} of {} cannot be set against {}; write them all alike",
                             describe(table->stamps[0].kind), table->file, describe(origin->kind)));
     for (std::size_t row = 0; row < table->stamps.size(); ++row)
-      table->time[row] = table->stamps[row].since(*origin) / unit;
+      table->time[row] = timeline.time_of(table->stamps[row]);
   }
+  return timeline;
 }
 
 }  // namespace saltus::study

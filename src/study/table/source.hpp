@@ -19,9 +19,18 @@ std::vector<std::string> with_format_keys(std::vector<std::string> keys);
 /// Text or a workbook. Throws InputError.
 TableSource open_table(const Node& section, const std::filesystem::path& file);
 
-/// Sets the times of one experiment's tables that have stamps, from one origin and in one unit.
-/// Throws InputError.
-void count_from_origin(const std::vector<std::pair<const Node*, Table*>>& tables,
-                       std::vector<std::string>& warnings);
+/// How the stamps of one experiment become times.
+struct Timeline {
+  Stamp origin;
+  double unit = 1;  ///< In seconds.
+
+  double time_of(const Stamp& stamp) const { return stamp.since(origin) / unit; }
+  /// Of a key that holds a stamp. Throws InputError.
+  double time_of(const Node& key, const Node& section) const;
+};
+
+/// Sets the times of one experiment's tables that have stamps, if any has. Throws InputError.
+std::optional<Timeline> count_from_origin(const std::vector<std::pair<const Node*, Table*>>& tables,
+                                          std::vector<std::string>& warnings);
 
 }  // namespace saltus::study

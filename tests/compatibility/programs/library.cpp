@@ -1,10 +1,4 @@
 // A program against the first release's headers. It is built as an outside project would.
-#include <cmath>
-#include <cstdio>
-#include <cstdlib>
-#include <source_location>
-#include <vector>
-
 #include <saltus/ad/ad.hpp>
 #include <saltus/bound/bound.hpp>
 #include <saltus/couple/load.hpp>
@@ -15,6 +9,12 @@
 #include <saltus/modelica/load.hpp>
 #include <saltus/plasma/load.hpp>
 #include <saltus/solid/load.hpp>
+
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <source_location>
+#include <vector>
 
 namespace {
 
@@ -80,9 +80,9 @@ void fields() {
                                  .material = solid::material("neo-hookean"),
                                  .gravity = {0, 0, -1},
                                  .clamps = {{.name = "floor", .on = std::string("z_min")}}});
-  march::Evaluator weight({cube,
-                           {{.parameters = {{"E", 1e4}, {"nu", 0.3}, {"rho", 2}},
-                             .final_terms = {"floor.force.z"}}}});
+  march::Evaluator weight(
+      {cube,
+       {{.parameters = {{"E", 1e4}, {"nu", 0.3}, {"rho", 2}}, .final_terms = {"floor.force.z"}}}});
   expect(near(weight.evaluate({}).objective, 2));
 }
 

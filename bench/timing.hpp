@@ -11,7 +11,7 @@ inline double now() {
 
 /// Seconds per call in the quickest of `rounds` rounds, which is the least disturbed.
 template <class Work>
-double best_seconds(int rounds, int calls, Work work) {
+double best_seconds(int rounds, int calls, const Work& work) {
   double best = HUGE_VAL;
   for (int round = 0; round < rounds; ++round) {
     const double begun = now();

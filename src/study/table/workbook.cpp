@@ -254,7 +254,8 @@ class Workbook {
         if (text.empty()) continue;
         line.append(column - 1 - tabs, '\t') += text;
         most_tabs = std::max(most_tabs, tabs = column - 1);
-        if ((bytes += text.size()) + most_tabs * number > most_bytes)
+        bytes += text.size();
+        if (bytes + most_tabs * number > most_bytes)
           fail(number,
                "the sheet is over 256 MiB as text; keep only what is needed, or save it as CSV");
       }

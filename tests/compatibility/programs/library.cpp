@@ -40,7 +40,7 @@ void numbers() {
   const bound::Interval box(0, 1);
   const bound::Affine<> form(box);
   const bound::McCormick relaxed = exp(bound::McCormick(box, 0.5, 0));
-  expect(near((box + 1).upper(), 2) && (form - form).range().width() < 1e-9);
+  expect(near((box + 1).upper(), 2) && (2 * form - form - form).range().width() < 1e-9);
   expect(near(relaxed.convex(), std::exp(0.5)) && relaxed.concave() > relaxed.convex());
 }
 

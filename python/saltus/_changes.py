@@ -18,7 +18,7 @@ import numpy as np
 from ._errors import InputError
 from ._plain import Unusable, plain
 
-PATH_KEYS = ("surrogate", "from", "file", "config", "mesh")
+PATH_KEYS = ("surrogate", "file", "config", "mesh")
 DATA_KEYS = ("columns", "sigma", "scale", "parameters", "inputs", "missing", "relative")
 ADAPTIVE_KEYS = ("time.rtol=", "time.atol=", "time.max_step=")
 
@@ -138,7 +138,7 @@ class Changes:
         def settle(keys: Mapping[str, Any], name: str) -> dict[str, Any]:
             """Paths count from the working folder, and not from that of the case."""
             keys = dict(keys)
-            for key in keys.keys() & PATH_KEYS:
+            for key in keys.keys() & (PATH_KEYS + ("from",) if name == "train" else PATH_KEYS):
                 if isinstance(keys[key], (str, os.PathLike)):
                     keys[key] = Path(keys[key])
                 elif key == "file":

@@ -33,7 +33,7 @@ TEST(TextFile, WhatIsNotTextIsRefusedWithItsPlace) {
   EXPECT_THAT([] { decode_text("one\ntwo\0"s, "f.csv"); },
               ThrowsMessage<InputError>(HasSubstr("f.csv:2: the file holds binary data")));
   EXPECT_THAT([] { decode_text("PK\x03\x04", "f.xlsx"); },
-              ThrowsMessage<InputError>(HasSubstr("save it as CSV")));
+              ThrowsMessage<InputError>(HasSubstr("save it as text")));
   EXPECT_THAT([] { read_text_file("absent.csv"); },
               ThrowsMessage<InputError>(HasSubstr("absent.csv: cannot read")));
   EXPECT_THROW(read_text_file("."), InputError);

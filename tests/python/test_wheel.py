@@ -67,7 +67,7 @@ class Wheel(unittest.TestCase):
         self.assertTrue(Path(home).is_relative_to(folder))
         self.assertRegex(" ".join(libraries), r"saltus\.libs/libipopt")
         shutil.unpack_archive(folder / "a.fmu", folder / "unit", "zip")
-        call(folder / "clean/bin/saltus", "run", "a.fmu")
+        call(folder / "clean/bin/saltus", "run", "a.fmu", "--set", "time.stop=1901")
         for library in [*Path(home).parent.glob("*.so"), *folder.glob("unit/binaries/*/[A-Z]*.so")]:
             outside = re.findall(rf"=> (?!{re.escape(str(folder))})(\S+)", call("ldd", library))
             self.assertEqual([name for name in outside if not re.search(SYSTEM, name)], [])

@@ -6,7 +6,7 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/saltus
 apt_build="g++ cmake ninja-build ccache libasmjit-dev libboost-dev libcli11-dev libeigen3-dev
   libfmt-dev libhwy-dev liblbfgspp-dev libmetis-dev libnetcdf-dev libsuitesparse-dev
   libpugixml-dev libsundials-dev libtomlplusplus-dev nlohmann-json3-dev zlib1g-dev
-  coinor-libipopt-dev libcereal-dev libtbb-dev libzip-dev libprotozero-dev coinor-libclp-dev
+  coinor-libipopt-dev libcereal-dev libzip-dev libprotozero-dev coinor-libclp-dev
   python3 python3-venv"
 apt_test="clang-format-19 clang-tidy-22 libgtest-dev libgmock-dev libxml2-dev libmpfr-dev
   libadolc-dev llvm-14-dev libgccjit-12-dev openmpi-bin python3-dev"
@@ -14,7 +14,7 @@ apt_fuzz="clang-19 libclang-rt-19-dev"
 conda_fuzz="clangxx=19 compiler-rt=19"
 conda_build="c-compiler cxx-compiler cmake ninja ccache libboost-headers cli11 eigen=3.4
   fmt ipopt lbfgspp libhwy libnetcdf metis pugixml suitesparse sundials tomlplusplus nlohmann_json
-  zlib cereal tbb-devel libzip protozero coin-or-clp python=3.11 pip"
+  zlib cereal libzip protozero coin-or-clp python=3.11 pip"
 conda_test="clang-format=19 clang-tools=19 gtest gmock libxml2-devel mpfr openmpi"
 
 # Prints the packages of the named groups for one package manager.

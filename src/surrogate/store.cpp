@@ -139,6 +139,31 @@ Numbers unpacked(const Json& json) {
   return numbers;
 }
 
+Json json_of(const std::vector<Course>& courses) {
+  Json json = Json::array();
+  for (const Course& course : courses) {
+    Json history = Json::array();
+    for (const auto& [step, training, held_out] : course.history)
+      history.push_back({step, training, held_out});
+    json.push_back({packed(course.weights), packed(course.best), packed(course.first_moment),
+                    packed(course.second_moment), course.best_loss, course.updates, course.epochs,
+                    course.iterations, course.since_best, course.is_polishing, course.is_done,
+                    std::move(history)});
+  }
+  return json;
+}
+
+std::vector<Course> courses_of(const Json& json) {
+  std::vector<Course> courses;
+  for (const Json& c : json) {
+    Course course{unpacked(c[0]), unpacked(c[1]), unpacked(c[2]), unpacked(c[3]), c[4], c[5],
+                  c[6],           c[7],           c[8],           c[9],           c[10]};
+    for (const Json& mark : c[11]) course.history.push_back({mark[0], mark[1], mark[2]});
+    courses.push_back(std::move(course));
+  }
+  return courses;
+}
+
 }  // namespace
 
 std::uint32_t checksum(std::string_view bytes) {
@@ -216,17 +241,8 @@ std::string to_bytes(const Checkpoint& checkpoint) {
              {samples.inputs, samples.outputs, packed(samples.x), packed(samples.y),
               packed(samples.slopes)}},
             {"surrogate", checkpoint.surrogate ? json_of(*checkpoint.surrogate) : Json()},
-            {"courses", Json::array()}};
-  for (const Course& course : checkpoint.courses) {
-    Json history = Json::array();
-    for (const auto& [step, training, held_out] : course.history)
-      history.push_back({step, training, held_out});
-    json["courses"].push_back({packed(course.weights), packed(course.best),
-                               packed(course.first_moment), packed(course.second_moment),
-                               course.best_loss, course.updates, course.epochs, course.iterations,
-                               course.since_best, course.is_polishing, course.is_done,
-                               std::move(history)});
-  }
+            {"courses", json_of(checkpoint.courses)},
+            {"finished", json_of(checkpoint.finished)}};
   std::string bytes;
   Json::to_cbor(json, bytes);
   return bytes + fmt::format("{:08x}", checksum(bytes));
@@ -246,12 +262,8 @@ std::optional<Checkpoint> from_bytes(std::string_view bytes) {
       {samples[0], samples[1], unpacked(samples[2]), unpacked(samples[3]), unpacked(samples[4])}};
   json.at("rejected").get_to(checkpoint.rejected);
   if (!json.at("surrogate").is_null()) checkpoint.surrogate = surrogate_of(json.at("surrogate"));
-  for (const Json& c : json.at("courses")) {
-    Course course{unpacked(c[0]), unpacked(c[1]), unpacked(c[2]), unpacked(c[3]), c[4], c[5],
-                  c[6],           c[7],           c[8],           c[9],           c[10]};
-    for (const Json& mark : c[11]) course.history.push_back({mark[0], mark[1], mark[2]});
-    checkpoint.courses.push_back(std::move(course));
-  }
+  checkpoint.courses = courses_of(json.at("courses"));
+  checkpoint.finished = courses_of(json.value("finished", Json::array()));
   return checkpoint;
 }
 

@@ -31,6 +31,7 @@ struct Checkpoint {
   std::optional<Surrogate> surrogate;
   std::vector<Course> courses;
   std::vector<double> rejected;  ///< By round: the share of a run's points.
+  std::vector<Course> finished;  ///< The courses of the round before.
 };
 std::string to_bytes(const Checkpoint& checkpoint);
 /// Nothing if it is damaged, or of another version.

@@ -1,15 +1,14 @@
 #include "study/sweep/sweep.hpp"
 
 #include <fmt/format.h>
-#include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 #include "base/bytes.hpp"
 #include "base/ranks.hpp"
+#include "base/team.hpp"
 #include "report/format.hpp"
 #include "report/write.hpp"
 #include "study/stopwatch.hpp"
@@ -43,17 +42,18 @@ class Workers {
   /// work.
   void run(const Exchange& exchange, double block_seconds = 0.05) {
     const std::size_t threads = std::min(plan_.study.threads, plan_.layout.members);
-    const tbb::global_control allowed(
-        tbb::global_control::max_allowed_parallelism,
-        std::max<std::size_t>(threads, tbb::info::default_concurrency()));
-    tbb::task_arena(static_cast<int>(threads)).execute([&] {
-      tbb::parallel_for(std::size_t{0}, threads,
-                        [&](std::size_t /*thread*/) { work(exchange, block_seconds); });
+    Team(threads).run(threads, [&](std::size_t /*index*/, std::size_t /*member*/) {
+      try {
+        work(exchange, block_seconds);
+      } catch (...) {
+        has_failed_ = true;
+        throw;
+      }
     });
   }
 
  private:
-  bool is_stopped() const { return control_.cancelled() || tbb::is_current_task_group_canceling(); }
+  bool is_stopped() const { return control_.cancelled() || has_failed_; }
 
   void work(const Exchange& exchange, double block_seconds) const {
     Runner own = runner();
@@ -87,6 +87,7 @@ class Workers {
   const Plan& plan_;
   const Control& control_;
   std::optional<Pilot> pilot_;
+  std::atomic<bool> has_failed_ = false;
 };
 
 [[noreturn]] void help(Ranks& ranks, Workers& workers) {

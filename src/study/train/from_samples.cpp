@@ -118,7 +118,7 @@ class Rounds {
     surrogate::Checkpoint& state = ledger_->state;
     if (!ledger_->has_resumed) state.samples = std::move(given_.samples);
     while ((!state.courses.empty() || gather()) && learn() && teacher_) {
-      finished_ = std::exchange(state.courses, {});
+      state.finished = std::exchange(state.courses, {});
       ++state.round;
       state.tried = 0;
       ledger_->save();
@@ -178,7 +178,7 @@ class Rounds {
     if (!teacher_ || (state.round == 0 && keys_.table.find("file") != nullptr)) return true;
     const auto learnt =
         state.round > 0 ? std::make_shared<const Surrogate>(*state.surrogate) : nullptr;
-    if (learnt) ledger_->write(lesson_.surrogate_file().filename(), keep_surrogate());
+    if (learnt) ledger_->write(lesson_.surrogate_file().filename(), to_text(*learnt));
     Numbers points = teacher_->visit(state.round, learnt), widths(n_);
     if (lesson_.control.cancelled()) return false;
     for (std::size_t i = 0; i < n_; ++i) {
@@ -257,8 +257,6 @@ class Rounds {
     learnt.witnesses.clear();
     for (std::size_t corner = 0; corner < 4 && teacher_; ++corner)
       add_witness(learnt, sides.learnt, nearest_corner(learnt, sides.learnt, corner));
-    keep_surrogate();
-    if (teacher_) lesson_.results["samples.csv"] = to_csv(state.samples, learnt);
     return !lesson_.control.cancelled();
   }
 
@@ -275,10 +273,6 @@ class Rounds {
     learnt.witnesses.push_back({one.x, found});
   }
 
-  const std::string& keep_surrogate() const {
-    return lesson_.results["model.surrogate"] = surrogate::to_text(*ledger_->state.surrogate);
-  }
-
   report::Training conclude() {
     const surrogate::Checkpoint& state = ledger_->state;
     report::Training result{.samples = state.samples.size(),
@@ -291,9 +285,11 @@ class Rounds {
                       "does not know of them; narrow the ranges. The first is {}",
                       failed_, first_failure_));
     if (!state.surrogate) return result;
+    lesson_.results["model.surrogate"] = to_text(*state.surrogate);
+    if (teacher_) lesson_.results["samples.csv"] = to_csv(state.samples, *state.surrogate);
     result.files = {(lesson_.folder / "model.surrogate").string()};
     add_network(*state.surrogate, result);
-    add_courses(state.courses.empty() ? finished_ : state.courses, result);
+    add_courses(state.courses.empty() ? state.finished : state.courses, result);
     add_held_out(*state.surrogate, split().held_out, result, lesson_.warnings);
     return result;
   }
@@ -305,7 +301,6 @@ class Rounds {
   const std::size_t n_, m_;
   SampleFile given_;
   std::optional<Ledger> ledger_;
-  std::vector<surrogate::Course> finished_;
   std::size_t failed_ = 0;
   std::string first_failure_;
 };

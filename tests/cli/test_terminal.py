@@ -94,6 +94,7 @@ class Terminal(ProgramTest):
         self.finish(process)
         self.assertTrue(0 < self.last_time() < 1e9)
 
+    @unittest.skipIf("TSAN_OPTIONS" in os.environ, "the sanitizer holds signals back in a write")
     def test_a_second_ctrl_c_ends_at_once(self):
         # With stdout full, the program cannot finish by itself.
         reader, writer = os.pipe()

@@ -9,7 +9,8 @@ constexpr int lanes = 2;
 #endif
 
 double multiply_add() {
-  constexpr int chains = 14, rounds = 10'000;
+  // Enough to hide the latency, and few enough for 16 registers.
+  constexpr int chains = 12, rounds = 10'000;
   using Pack = double __attribute__((vector_size(8 * lanes)));
   static volatile double seed = 0.5;
   const Pack factor = Pack{} + seed, term = Pack{} + seed;

@@ -86,8 +86,9 @@ Panels pack(const double* matrix, std::size_t rows, std::size_t columns, std::si
   const auto is_single = [](double x) {
     return std::abs(x) <= std::numeric_limits<float>::max() && static_cast<float>(x) == x;
   };
-  // Widening would occupy the adders.
-  if (panels.pair_sums.empty() && std::all_of(matrix, matrix + rows * columns, is_single)) {
+  // Widening would occupy the adders, and smaller tiles share it among too few rows.
+  if (HWY_TARGET == HWY_AVX3 && panels.pair_sums.empty() &&
+      std::all_of(matrix, matrix + rows * columns, is_single)) {
     fill(panels.singles);
   } else {
     fill(panels.doubles);

@@ -88,25 +88,32 @@ WideTensor pulled_back(const BatchView& view, std::size_t point, const WideTenso
   return native(view.weights)[point] * product(stress, transposed(frame(view, point)));
 }
 
-/// Visits the nodes from `first` on. Two at a time share their loads, which bound the speed.
+/// Visits the nodes from `first` on. Four at a time share their loads, and with one part of the
+/// lanes at a time their sums fit 16 registers.
 template <class Visit>
 void for_nodal_forces(const Batches& all, const WideTensor* pulled, std::size_t first,
                       const Visit& visit) {
-  const auto row_sums = [](const WideTensor& a) {
-    return Vector{a[0] + a[1] + a[2], a[3] + a[4] + a[5], a[6] + a[7] + a[8]};
-  };
-  for (std::size_t node = first; node < all.nodes; node += 2) {
-    const std::size_t next = std::min(node + 1, all.nodes - 1);
-    WideTensor sums{}, next_sums{};
-    for (std::size_t q = 0; q < all.points; ++q) {
-      const Point* slopes = &all.slopes[q * all.nodes];
-      const WideTensor& stress = pulled[q];
-      sums = sums + tensor([&](int i, int j) { return stress[3 * i + j] * slopes[node][j]; });
-      next_sums =
-          next_sums + tensor([&](int i, int j) { return stress[3 * i + j] * slopes[next][j]; });
+  constexpr std::size_t together = 4;
+  for (std::size_t node = first; node < all.nodes; node += together) {
+    const std::size_t last = std::min(together, all.nodes - node) - 1;
+    std::array<Vector, together> forces;
+    for (std::size_t part = 0; part < lane_count / width; ++part) {
+      Register sums[together][3]{};
+      for (std::size_t q = 0; q < all.points; ++q) {
+        const Point* slopes = &all.slopes[q * all.nodes + node];
+#pragma GCC unroll 1
+        for (std::size_t j = 0; j < 3; ++j) {
+          for (std::size_t k = 0; k < together; ++k) {
+            for (std::size_t i = 0; i < 3; ++i)
+              sums[k][i] += pulled[q][3 * i + j].parts[part] * slopes[std::min(k, last)][j];
+          }
+        }
+      }
+      for (std::size_t k = 0; k < together; ++k) {
+        for (std::size_t i = 0; i < 3; ++i) forces[k][i].parts[part] = sums[k][i];
+      }
     }
-    visit(node, row_sums(sums));
-    if (next != node) visit(next, row_sums(next_sums));
+    for (std::size_t k = 0; k <= last; ++k) visit(node + k, forces[k]);
   }
 }
 
@@ -196,18 +203,25 @@ void add_block(const WideTensor& block, std::size_t lane, std::uint32_t row, std
     const Vector own = gather(vector, members(view)[node]);
     for (std::size_t i = 0; i < 3; ++i) local[node][i] = own[i] - origin[i];
   }
-  for (std::size_t q = 0; q < view.all.points; q += 2) {
-    const std::size_t next = std::min(q + 1, view.all.points - 1);
-    const Point *slopes = &view.all.slopes[q * nodes],
-                *next_slopes = &view.all.slopes[next * nodes];
-    WideTensor sums{}, next_sums{};
-    for (std::size_t node = 1; node < nodes; ++node) {
-      const Vector own = local[node];
-      sums = sums + tensor([&](int i, int j) { return own[i] * slopes[node][j]; });
-      next_sums = next_sums + tensor([&](int i, int j) { return own[i] * next_slopes[node][j]; });
+  for (std::size_t q = 0; q < view.all.points; ++q) {
+    const Point* slopes = &view.all.slopes[q * nodes];
+    // One part of the lanes at a time, so that the sums fit 16 registers.
+    for (std::size_t part = 0; part < lane_count / width; ++part) {
+      Register sums[3][3]{};
+      for (std::size_t node = 1; node < nodes; ++node) {
+        for (std::size_t i = 0; i < 3; ++i) {
+          for (std::size_t j = 0; j < 3; ++j)
+            sums[i][j] += local[node][i].parts[part] * slopes[node][j];
+        }
+      }
+      const WideTensor& inverse = frame(view, q);
+      for (std::size_t j = 0; j < 3; ++j) {
+        const Register x = inverse[j].parts[part], y = inverse[3 + j].parts[part],
+                       z = inverse[6 + j].parts[part];
+        for (std::size_t i = 0; i < 3; ++i)
+          gradients[q][3 * i + j].parts[part] = sums[i][0] * x + sums[i][1] * y + sums[i][2] * z;
+      }
     }
-    gradients[q] = product(sums, frame(view, q));
-    if (next != q) gradients[next] = product(next_sums, frame(view, next));
   }
 }
 

@@ -7,7 +7,7 @@ apt_build="g++ cmake ninja-build ccache libasmjit-dev libboost-dev libcli11-dev 
   libfmt-dev libhwy-dev liblbfgspp-dev libmetis-dev libnetcdf-dev libsuitesparse-dev
   libpugixml-dev libsundials-dev libtomlplusplus-dev nlohmann-json3-dev zlib1g-dev
   coinor-libipopt-dev libcereal-dev libzip-dev libprotozero-dev coinor-libclp-dev
-  python3 python3-venv"
+  libmimalloc-dev python3 python3-venv"
 apt_test="clang-format-19 clang-tidy-22 libgtest-dev libgmock-dev libxml2-dev libmpfr-dev
   libadolc-dev llvm-14-dev libgccjit-12-dev openmpi-bin python3-dev"
 apt_fuzz="clang-19 libclang-rt-19-dev"

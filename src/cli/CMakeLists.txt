@@ -10,6 +10,11 @@ saltus_compile_options(saltus_cli)
 target_link_libraries(saltus_cli PRIVATE saltus_program)
 set_target_properties(saltus_cli PROPERTIES
   OUTPUT_NAME saltus RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+find_package(mimalloc QUIET)
+if(TARGET mimalloc AND NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  target_sources(saltus_cli PRIVATE allocator.cpp)
+  target_link_libraries(saltus_cli PRIVATE mimalloc)
+endif()
 # Parsing runs once, and this file compiles several times faster so.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O1)
 add_dependencies(saltus_program saltus_runtime)

@@ -182,8 +182,10 @@ int run_program(int count, const char* const* words, const study::Supplied& supp
   } catch (const NumericalError& error) {
     return fail(error.what(), exit_numerical);
   } catch (const std::bad_alloc&) {
-    return fail("saltus: out of memory; raise [output] interval, or lower [gradient] memory_mb",
-                exit_fault);
+    return fail(
+        "saltus: out of memory; raise [output] interval, lower [gradient] memory_mb, or make the "
+        "model smaller",
+        exit_fault);
   } catch (const std::exception& error) {
     return fail(std::string("saltus: ") + error.what(), exit_fault);
   }

@@ -72,6 +72,17 @@ class Limits(ProgramTest):
                 self.assertIn(words, done.stderr)
                 self.assertLess(len(done.stderr), 1000)
 
+    def test_a_lack_of_memory_gets_a_message(self):
+        if is_sanitized():
+            self.skipTest("a sanitizer takes no cap")
+        self.write("a.toml", solid("{ box = [[0,0,0], [1,1,1]], cells = [200,200,200] }"))
+        words = [PROGRAM, "run", "a.toml", "--threads", "1"]
+        done = subprocess.run(
+            words, cwd=self.folder, capture_output=True, timeout=PATIENCE, preexec_fn=cap_memory
+        )
+        self.assertEqual(done.returncode, 1, done.stderr)
+        self.assertIn(b"out of memory", done.stderr)
+
 
 def cap_memory():
     resource.setrlimit(resource.RLIMIT_AS, (CAP, CAP))

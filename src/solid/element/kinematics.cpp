@@ -21,21 +21,24 @@ namespace saltus::solid::HWY_NAMESPACE {
 namespace {
 
 /// cof F - I, with all its digits.
-WideTensor cofactor_change(const WideTensor& h) { return cross_identity(h) + cofactor(h); }
+template <class Number>
+Nine<Number> cofactor_change(const Nine<Number>& h) {
+  return cross_identity(h) + cofactor(h);
+}
 
 /// Half the derivative of the measure `second`, where k is the cofactor's change.
-WideTensor half_second_slope(const WideTensor& h, const WideTensor& k) {
+template <class Number>
+Nine<Number> half_second_slope(const Nine<Number>& h, const Nine<Number>& k) {
   return cross_identity(h + k) + cross(k, h) - (k + k);
 }
 
 /// Half its change along `change`, where `turn` is F x change.
-WideTensor half_second_bend(const WideTensor& f, const WideTensor& change, const WideTensor& turn) {
+template <class Number>
+Nine<Number> half_second_bend(const Nine<Number>& f, const Nine<Number>& change,
+                              const Nine<Number>& turn) {
   return cross(turn, f) + cross(cofactor(f), change) - (turn + turn);
 }
 
-WideTensor gradient_part(const WideMeasures& measures) {
-  return tensor([&](int i, int j) { return measures[measure::gradient + (3 * i + j)]; });
-}
 void set_gradient_part(const WideTensor& a, WideMeasures& measures) {
   for (std::size_t k = 0; k < 9; ++k) measures[measure::gradient + k] = a[k];
 }
@@ -74,18 +77,31 @@ void fill_mean(const BatchView& view, WideMeasures* measures) {
           [&](std::size_t q, const Wide& value) { measures[q][measure::mean] = value; });
 }
 
-WideTensor stress(const MeasureUse& use, const WideTensor& h, const WideMeasures& slopes) {
-  const WideTensor k = cofactor_change(h);
-  WideTensor sum =
-      slopes[measure::volume] * plus_identity(k) + 2 * slopes[measure::first] * (h - k);
-  if (use.second) sum = sum + 2 * slopes[measure::second] * half_second_slope(h, k);
-  if (use.gradient) sum = sum + gradient_part(slopes);
+// The busiest formulas take one part of the lanes at a time, which spares half the registers.
+Nine<Register> stress(const MeasureUse& use, const Nine<Register>& h, const WideMeasures& slopes,
+                      std::size_t part) {
+  const auto slope = [&](std::size_t which) { return slopes[which].parts[part]; };
+  const auto k = cofactor_change(h);
+  auto sum = slope(measure::volume) * plus_identity(k) + 2 * slope(measure::first) * (h - k);
+  if (use.second) sum = sum + 2 * slope(measure::second) * half_second_slope(h, k);
+  if (use.gradient)
+    sum = sum + tensor([&](int i, int j) { return slope(measure::gradient + (3 * i + j)); });
   return sum;
 }
 
 /// Turns a stress into what the reference slopes of the shape functions weigh.
-WideTensor pulled_back(const BatchView& view, std::size_t point, const WideTensor& stress) {
-  return native(view.weights)[point] * product(stress, transposed(frame(view, point)));
+Nine<Register> pulled_back(const BatchView& view, std::size_t point, std::size_t part,
+                           const Nine<Register>& stress) {
+  return native(view.weights)[point].parts[part] *
+         product(stress, transposed(part_of(frame(view, point), part)));
+}
+
+template <class Visit>
+void for_parts_of_points(const BatchView& view, const Visit& visit) {
+  for (std::size_t q = 0; q < view.all.points; ++q) {
+#pragma GCC unroll 1
+    for (std::size_t part = 0; part < part_count; ++part) visit(q, part);
+  }
 }
 
 /// Visits the nodes from `first` on. Four at a time share their loads, and with one part of the
@@ -97,7 +113,7 @@ void for_nodal_forces(const Batches& all, const WideTensor* pulled, std::size_t 
   for (std::size_t node = first; node < all.nodes; node += together) {
     const std::size_t last = std::min(together, all.nodes - node) - 1;
     std::array<Vector, together> forces;
-    for (std::size_t part = 0; part < lane_count / width; ++part) {
+    for (std::size_t part = 0; part < part_count; ++part) {
       Register sums[together][3]{};
       for (std::size_t q = 0; q < all.points; ++q) {
         const Point* slopes = &all.slopes[q * all.nodes + node];
@@ -154,6 +170,35 @@ void add_to_nodes(const Vector& sum, const LaneIndices& nodes, std::size_t fille
                       : __builtin_shufflevector(both, both, 4, 5, 6, 7);
   }
 }
+#elif HWY_TARGET == HWY_AVX2
+std::array<Register, 4> transposed(Register a, Register b, Register c, Register d) {
+  const Register even = __builtin_shufflevector(a, b, 0, 4, 2, 6),
+                 odd = __builtin_shufflevector(a, b, 1, 5, 3, 7),
+                 next_even = __builtin_shufflevector(c, d, 0, 4, 2, 6),
+                 next_odd = __builtin_shufflevector(c, d, 1, 5, 3, 7);
+  return {__builtin_shufflevector(even, next_even, 0, 1, 4, 5),
+          __builtin_shufflevector(odd, next_odd, 0, 1, 4, 5),
+          __builtin_shufflevector(even, next_even, 2, 3, 6, 7),
+          __builtin_shufflevector(odd, next_odd, 2, 3, 6, 7)};
+}
+
+Vector gather(const double* vector, const LaneIndices& nodes) {
+  const auto at = [&](std::size_t lane) -> Register {
+    return pack_at<node_width>(vector + node_width * nodes[lane]);
+  };
+  const auto low = transposed(at(0), at(1), at(2), at(3)),
+             high = transposed(at(4), at(5), at(6), at(7));
+  return {Wide{low[0], high[0]}, Wide{low[1], high[1]}, Wide{low[2], high[2]}};
+}
+
+void add_to_nodes(const Vector& sum, const LaneIndices& nodes, std::size_t filled, double* force) {
+  for (std::size_t part = 0; part < part_count; ++part) {
+    const auto own =
+        transposed(sum[0].parts[part], sum[1].parts[part], sum[2].parts[part], Register{});
+    for (std::size_t k = 0; k < width && part * width + k < filled; ++k)
+      pack_at<node_width>(force + node_width * nodes[part * width + k]) += own[k];
+  }
+}
 #else
 Vector gather(const double* vector, const LaneIndices& nodes) {
   const auto component = [&](std::size_t i) {
@@ -206,28 +251,24 @@ void add_block(const WideTensor& block, std::size_t lane, std::uint32_t row, std
   for (std::size_t q = 0; q < view.all.points; ++q) {
     const Point* slopes = &view.all.slopes[q * nodes];
     // One part of the lanes at a time, so that the sums fit 16 registers.
-    for (std::size_t part = 0; part < lane_count / width; ++part) {
-      Register sums[3][3]{};
+    for (std::size_t part = 0; part < part_count; ++part) {
+      Nine<Register> sums{};
       for (std::size_t node = 1; node < nodes; ++node) {
         for (std::size_t i = 0; i < 3; ++i) {
           for (std::size_t j = 0; j < 3; ++j)
-            sums[i][j] += local[node][i].parts[part] * slopes[node][j];
+            sums[3 * i + j] += local[node][i].parts[part] * slopes[node][j];
         }
       }
-      const WideTensor& inverse = frame(view, q);
-      for (std::size_t j = 0; j < 3; ++j) {
-        const Register x = inverse[j].parts[part], y = inverse[3 + j].parts[part],
-                       z = inverse[6 + j].parts[part];
-        for (std::size_t i = 0; i < 3; ++i)
-          gradients[q][3 * i + j].parts[part] = sums[i][0] * x + sums[i][1] * y + sums[i][2] * z;
-      }
+      set_part(gradients[q], part, product(sums, part_of(frame(view, q), part)));
     }
   }
 }
 
 [[gnu::flatten, gnu::noinline]] void add_forces(const BatchView& view, WideTensor* stresses,
                                                 double* force) {
-  for (std::size_t q = 0; q < view.all.points; ++q) stresses[q] = pulled_back(view, q, stresses[q]);
+  for_parts_of_points(view, [&](std::size_t q, std::size_t part) {
+    set_part(stresses[q], part, pulled_back(view, q, part, part_of(stresses[q], part)));
+  });
   scatter(view, stresses, force);
 }
 
@@ -250,15 +291,17 @@ void add_block(const WideTensor& block, std::size_t lane, std::uint32_t row, std
 
 [[gnu::flatten, gnu::noinline]] void find_rates(const BatchView& view, const WideTensor* changes,
                                                 WideMeasures* rates) {
-  for (std::size_t q = 0; q < view.all.points; ++q) {
-    const WideTensor h = native(view.gradients)[q], k = cofactor_change(h), change = changes[q];
-    const Wide turned = dot(k, change);
+  for_parts_of_points(view, [&](std::size_t q, std::size_t part) {
+    const auto h = part_of(native(view.gradients)[q], part), k = cofactor_change(h),
+               change = part_of(changes[q], part);
+    const Register turned = dot(k, change);
     WideMeasures& at = rates[q];
-    at[measure::volume] = trace(change) + turned;
-    at[measure::first] = 2 * (dot(h, change) - turned);
-    if (view.use.second) at[measure::second] = 2 * dot(half_second_slope(h, k), change);
-    if (view.use.gradient) set_gradient_part(change, at);
-  }
+    at[measure::volume].parts[part] = trace(change) + turned;
+    at[measure::first].parts[part] = 2 * (dot(h, change) - turned);
+    if (view.use.second) at[measure::second].parts[part] = 2 * dot(half_second_slope(h, k), change);
+  });
+  for (std::size_t q = 0; q < view.all.points && view.use.gradient; ++q)
+    set_gradient_part(changes[q], rates[q]);
   fill_mean(view, rates);
 }
 
@@ -282,9 +325,10 @@ void find_bends(const BatchView& view, const WideTensor* changes, WideMeasures* 
 [[gnu::flatten, gnu::noinline]] void find_stresses(const BatchView& view,
                                                    const WideMeasures* slopes,
                                                    WideTensor* stresses) {
-  for (std::size_t q = 0; q < view.all.points; ++q) {
-    stresses[q] = stress(view.use, native(view.gradients)[q], slopes[q]);
-  }
+  for_parts_of_points(view, [&](std::size_t q, std::size_t part) {
+    set_part(stresses[q], part,
+             stress(view.use, part_of(native(view.gradients)[q], part), slopes[q], part));
+  });
 }
 
 /// Replaces the changes of H in `scratch.tensors` by the changes of the pulled-back stresses.
@@ -308,13 +352,16 @@ void find_bends(const BatchView& view, const WideTensor* changes, WideMeasures* 
     ++entries;
   }
   fold_mean(view, slopes);
-  for (std::size_t q = 0; q < points; ++q) {
-    const Wide* held = native(view.tangents) + q * stride;
-    const WideTensor f = plus_identity(native(view.gradients)[q]), turn = cross(f, changes[q]);
-    WideTensor sum = (held[0] - 2 * held[1]) * turn + 2 * held[1] * changes[q];
-    if (use.second) sum = sum + 2 * held[2] * half_second_bend(f, changes[q], turn);
-    changes[q] = pulled_back(view, q, sum + stress(use, native(view.gradients)[q], slopes[q]));
-  }
+  for_parts_of_points(view, [&](std::size_t q, std::size_t part) {
+    const auto held = [&](std::size_t k) {
+      return native(view.tangents)[q * stride + k].parts[part];
+    };
+    const auto h = part_of(native(view.gradients)[q], part), change = part_of(changes[q], part),
+               f = plus_identity(h), turn = cross(f, change);
+    auto sum = (held(0) - 2 * held(1)) * turn + 2 * held(1) * change;
+    if (use.second) sum = sum + 2 * held(2) * half_second_bend(f, change, turn);
+    set_part(changes[q], part, pulled_back(view, q, part, sum + stress(use, h, slopes[q], part)));
+  });
 }
 
 void add_product(const BatchView& view, const double* vector, double* product,

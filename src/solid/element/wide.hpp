@@ -19,9 +19,11 @@ namespace saltus::solid::HWY_NAMESPACE {
 constexpr std::size_t width = HWY_TARGET == HWY_AVX3 ? 8 : HWY_TARGET == HWY_AVX2 ? 4 : 2;
 using Register [[gnu::vector_size(8 * width)]] = double;
 
+constexpr std::size_t part_count = lane_count / width;
+
 /// It has the layout of Lanes.
 struct Wide {
-  std::array<Register, lane_count / width> parts;
+  std::array<Register, part_count> parts;
   double operator[](std::size_t lane) const { return parts[lane / width][lane % width]; }
 };
 
@@ -56,7 +58,9 @@ inline Wide operator-(const Wide& a) { return -1 * a; }
 inline void operator+=(Wide& a, const Wide& b) { a = a + b; }
 
 using Vector = std::array<Wide, 3>;
-using WideTensor = std::array<Wide, 9>;
+template <class Number>
+using Nine = std::array<Number, 9>;
+using WideTensor = Nine<Wide>;
 using WideMeasures = std::array<Wide, measure::count>;
 
 inline const Wide* native(const Lanes* a) { return reinterpret_cast<const Wide*>(a); }
@@ -70,56 +74,80 @@ auto* native(std::array<Lanes, Size>* a) {
 }
 
 template <class Entry>
-WideTensor tensor(const Entry& entry) {
+auto tensor(const Entry& entry) -> Nine<decltype(entry(0, 0))> {
   return {entry(0, 0), entry(0, 1), entry(0, 2), entry(1, 0), entry(1, 1),
           entry(1, 2), entry(2, 0), entry(2, 1), entry(2, 2)};
 }
 
-inline WideTensor operator+(const WideTensor& a, const WideTensor& b) {
+template <class Number>
+Nine<Number> operator+(const Nine<Number>& a, const Nine<Number>& b) {
   return tensor([&](int i, int j) { return a[3 * i + j] + b[3 * i + j]; });
 }
-inline WideTensor operator-(const WideTensor& a, const WideTensor& b) {
+template <class Number>
+Nine<Number> operator-(const Nine<Number>& a, const Nine<Number>& b) {
   return tensor([&](int i, int j) { return a[3 * i + j] - b[3 * i + j]; });
 }
-inline WideTensor operator*(const Wide& factor, const WideTensor& a) {
+template <class Number>
+Nine<Number> operator*(const Number& factor, const Nine<Number>& a) {
   return tensor([&](int i, int j) { return factor * a[3 * i + j]; });
 }
-inline WideTensor transposed(const WideTensor& a) {
+template <class Number>
+Nine<Number> transposed(const Nine<Number>& a) {
   return tensor([&](int i, int j) { return a[3 * j + i]; });
 }
-inline WideTensor product(const WideTensor& a, const WideTensor& b) {
+template <class Number>
+Nine<Number> product(const Nine<Number>& a, const Nine<Number>& b) {
   return tensor([&](int i, int j) {
     const int row = 3 * i;
     return a[row] * b[j] + a[row + 1] * b[3 + j] + a[row + 2] * b[6 + j];
   });
 }
-inline WideTensor plus_identity(const WideTensor& a) {
+template <class Number>
+Nine<Number> plus_identity(const Nine<Number>& a) {
   return tensor([&](int i, int j) { return i == j ? a[3 * i + j] + 1 : a[3 * i + j]; });
 }
-inline Wide trace(const WideTensor& a) { return a[0] + a[4] + a[8]; }
-inline Wide row_dot(const WideTensor& a, const WideTensor& b, std::size_t row) {
+template <class Number>
+Number trace(const Nine<Number>& a) {
+  return a[0] + a[4] + a[8];
+}
+template <class Number>
+Number row_dot(const Nine<Number>& a, const Nine<Number>& b, std::size_t row) {
   return a[3 * row] * b[3 * row] + a[3 * row + 1] * b[3 * row + 1] +
          a[3 * row + 2] * b[3 * row + 2];
 }
-inline Wide dot(const WideTensor& a, const WideTensor& b) {
+template <class Number>
+Number dot(const Nine<Number>& a, const Nine<Number>& b) {
   return row_dot(a, b, 0) + row_dot(a, b, 1) + row_dot(a, b, 2);
 }
 
-inline WideTensor half_cross(const WideTensor& a, const WideTensor& b) {
+template <class Number>
+Nine<Number> half_cross(const Nine<Number>& a, const Nine<Number>& b) {
   return tensor([&](int i, int j) {
     const int k = (i + 1) % 3 * 3, l = (i + 2) % 3 * 3, m = (j + 1) % 3, n = (j + 2) % 3;
     return a[k + m] * b[l + n] - a[k + n] * b[l + m];
   });
 }
-inline WideTensor cofactor(const WideTensor& a) { return half_cross(a, a); }
-inline WideTensor cross(const WideTensor& a, const WideTensor& b) {
+template <class Number>
+Nine<Number> cofactor(const Nine<Number>& a) {
+  return half_cross(a, a);
+}
+template <class Number>
+Nine<Number> cross(const Nine<Number>& a, const Nine<Number>& b) {
   return half_cross(a, b) + half_cross(b, a);
 }
-inline WideTensor cross_identity(const WideTensor& a) {
+template <class Number>
+Nine<Number> cross_identity(const Nine<Number>& a) {
   return tensor([&](int i, int j) {
     const int next = (i + 1) % 3 * 4, last = (i + 2) % 3 * 4;
     return i == j ? a[next] + a[last] : -a[3 * j + i];
   });
+}
+
+inline Nine<Register> part_of(const WideTensor& a, std::size_t part) {
+  return tensor([&](int i, int j) { return a[3 * i + j].parts[part]; });
+}
+inline void set_part(WideTensor& a, std::size_t part, const Nine<Register>& numbers) {
+  for (std::size_t k = 0; k < 9; ++k) a[k].parts[part] = numbers[k];
 }
 
 }  // namespace saltus::solid::HWY_NAMESPACE

@@ -81,7 +81,8 @@ void plan_parameters(const Problem& problem, std::size_t index, Plan& plan) {
       if (given[place]) continue;
       given[place] = true;
       plan.setup.free.push_back(place);
-      plan.setup.scale.push_back(typical_size(free, declared[place]));
+      // It multiplies the tangents, and Modelica's infinity is the largest finite number.
+      plan.setup.scale.push_back(std::clamp(typical_size(free, declared[place]), 1e-150, 1e150));
       plan.columns.push_back(column);
     }
   }

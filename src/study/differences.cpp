@@ -87,7 +87,8 @@ class Differencer {
           step;
       if (opening.step == 0) opening = {.step = step, .secant = secant};
       const double noise =
-          2 * (high->noise + low->noise + epsilon * (std::abs(x_) + step) * secant) / width;
+          2 * (high->noise + low->noise + (epsilon * std::abs(x_) + epsilon * step) * secant) /
+          width;
 
       std::vector<double> row{(high->value - low->value) / width};
       std::optional<Difference> here;

@@ -30,6 +30,17 @@ FOR_EVER = {"stop": 1e6, "max_steps": 10**12, "scheme": "dop853"}
 
 
 class Commands(PackageTest):
+    def test_parameters_at_the_ends_of_the_range_of_numbers(self):
+        case = saltus.load(
+            "model M parameter Real since = -1.7976931348623157e308, faint = 1e-320;"
+            " Real x(start = 0); equation der(x) = if time > since then 0.3 * faint else 1; end M;",
+            parameters={"since": {}, "faint": {}},
+            time={"stop": 1},
+            objective={"final": "x"},
+        )
+        for mode in ("tangent", "adjoint"):
+            assert_close(list(case.grad(mode=mode).gradient.values()), [0, 0.3], 1e-12)
+
     def test_a_run_follows_the_closed_form_and_leaves_the_case_alone(self):
         case = decay()
         trace = case.run(parameters={"k": np.float32(2)}).trace

@@ -33,7 +33,8 @@ class Commands(PackageTest):
     def test_parameters_at_the_ends_of_the_range_of_numbers(self):
         case = saltus.load(
             "model M parameter Real since = -1.7976931348623157e308, faint = 1e-320;"
-            " Real x(start = 0); equation der(x) = if time > since then 0.3 * faint else 1; end M;",
+            " Real x(start = 0);"
+            " equation der(x) = if time > since then 0.3 * faint + 1 else 0; end M;",
             parameters={"since": {}, "faint": {}},
             time={"stop": 1},
             objective={"final": "x"},

@@ -35,6 +35,9 @@ std::vector<Function> supported_versions([[maybe_unused]] Function avx512,
 
 }  // namespace saltus
 
+// A loop over an array of vectors, which GCC would otherwise keep in memory.
+#define SALTUS_UNROLLED _Pragma("GCC unroll 16") for
+
 // NEON is AArch64's baseline, so it needs no choice.
 #define SALTUS_SUPPORTED_VERSIONS(name)                               \
   ::saltus::supported_versions<decltype(&HWY_STATIC_DISPATCH(name))>( \

@@ -70,11 +70,13 @@ HWY_INLINE Vector compute(Vector a, Vector b) {
 
 template <Op op>
 HWY_INLINE void each(const Instruction step, double* memory) {
-  for (std::int32_t i = 0; i < step.size; i += width()) {
-    const Vector a = load(memory, step.a, i);
-    const Vector b = op >= Op::add ? load(memory, step.b, i) : a;
-    hn::Store(compute<op>(a, b), d, memory + step.result + i);
-  }
+  const double *a = memory + step.a.address, *b = op >= Op::add ? memory + step.b.address : a;
+  const std::ptrdiff_t a_stride = width() & step.a.mask,
+                       b_stride = op >= Op::add ? width() & step.b.mask : a_stride;
+  double* result = memory + step.result;
+  for (const double* end = result + step.size; result < end;
+       result += width(), a += a_stride, b += b_stride)
+    hn::Store(compute<op>(hn::LoadU(d, a), hn::LoadU(d, b)), d, result);
 }
 
 HWY_INLINE void select(const Instruction step, double* memory) {
@@ -85,18 +87,20 @@ HWY_INLINE void select(const Instruction step, double* memory) {
   }
 }
 
-HWY_INLINE Vector add_product(Vector sum, hn::Mask<Tag> skip, Vector a, Vector b) {
-  const auto zero = hn::Or(skip, hn::Or(hn::Eq(a, all(0)), hn::Eq(b, all(0))));
-  return hn::IfThenElse(zero, sum, hn::MulAdd(a, b, sum));
+template <bool careful>
+HWY_INLINE Vector add_product(Vector sum, Vector a, Vector b) {
+  if constexpr (!careful) return hn::MulAdd(a, b, sum);
+  return hn::IfThenElse(hn::Or(hn::Eq(a, all(0)), hn::Eq(b, all(0))), sum, hn::MulAdd(a, b, sum));
 }
 
-// The sums of `count` vectors from element `start` on stay in registers through all terms.
-template <int count>
-HWY_INLINE void add_terms(const Instruction& step, const PlacedTerm* terms, double* memory,
+// The sums of `count` vectors from element `start` on stay in registers through all terms. Zero
+// times anything counts as zero, which needs care only where a plain sum is NaN.
+template <int count, bool careful = false>
+HWY_INLINE void add_terms(const Instruction step, const PlacedTerm* terms, double* memory,
                           std::int32_t start) {
   const std::int32_t end = std::min(start + count * width(), step.size);
   Vector sums[count];
-  for (Vector& sum : sums) sum = all(0);
+  SALTUS_UNROLLED(int k = 0; k < count; ++k) sums[k] = all(0);
   for (const PlacedTerm *term = terms + step.a.address, *last = terms + step.b.address;
        term != last; ++term) {
     if (term->first >= end || term->end <= start) continue;
@@ -105,27 +109,36 @@ HWY_INLINE void add_terms(const Instruction& step, const PlacedTerm* terms, doub
     const std::ptrdiff_t a_stride = width() & term->a.mask, b_stride = width() & term->b.mask;
     if (term->first <= start && term->end >= end) {
       if (a_stride == 0 && *a == 0) continue;
-      for (int k = 0; k < count; ++k) {
-        sums[k] = add_product(sums[k], hn::FirstN(d, 0), hn::LoadU(d, a + k * a_stride),
-                              hn::LoadU(d, b + k * b_stride));
+      SALTUS_UNROLLED(int k = 0; k < count; ++k) {
+        sums[k] = add_product<careful>(sums[k], hn::LoadU(d, a + k * a_stride),
+                                       hn::LoadU(d, b + k * b_stride));
       }
     } else {
       const Vector low = all(term->first - start), high = all(term->end - start);
-      for (int k = 0; k < count; ++k) {
+      SALTUS_UNROLLED(int k = 0; k < count; ++k) {
         const Vector index = hn::Add(hn::Iota(d, 0), all(k * width()));
-        sums[k] = add_product(sums[k], hn::Or(hn::Lt(index, low), hn::Ge(index, high)),
-                              hn::LoadU(d, a + k * a_stride), hn::LoadU(d, b + k * b_stride));
+        sums[k] = hn::IfThenElse(hn::Or(hn::Lt(index, low), hn::Ge(index, high)), sums[k],
+                                 add_product<careful>(sums[k], hn::LoadU(d, a + k * a_stride),
+                                                      hn::LoadU(d, b + k * b_stride)));
       }
     }
   }
-  for (std::ptrdiff_t k = 0; k < count; ++k)
-    hn::Store(sums[k], d, memory + step.result + start + k * width());
+  if constexpr (!careful) {
+    Vector total =
+        hn::IfThenElseZero(hn::FirstN(d, end - start - (count - 1) * width()), sums[count - 1]);
+    SALTUS_UNROLLED(int k = 0; k + 1 < count; ++k) total = hn::Add(total, sums[k]);
+    if (!hn::AllTrue(d, hn::Eq(total, total)))
+      return add_terms<count, true>(step, terms, memory, start);
+  }
+  SALTUS_UNROLLED(std::ptrdiff_t k = 0; k < count; ++k)
+  hn::Store(sums[k], d, memory + step.result + start + k * width());
 }
 
 HWY_INLINE void add_terms(const Instruction& step, const PlacedTerm* terms, double* memory) {
   std::int32_t start = 0;
   for (; step.size - start > 7 * width(); start += 8 * width())
     add_terms<8>(step, terms, memory, start);
+  if (step.size - start > 6 * width()) return add_terms<7>(step, terms, memory, start);
   for (; step.size - start > 3 * width(); start += 4 * width())
     add_terms<4>(step, terms, memory, start);
   if (step.size - start > 2 * width()) {

@@ -115,8 +115,6 @@ struct Tile {
   const double* column_pairs;
 };
 
-#define SALTUS_UNROLLED _Pragma("GCC unroll 16") for
-
 template <class Weight, bool Paired, std::size_t Rows, std::size_t Vectors>
 void multiply_tile(const Tile<Weight>& tile) {
   constexpr std::size_t width = Vectors * lanes;
@@ -183,7 +181,7 @@ void multiply_panels(const double* in, std::size_t count, const Panels& matrix,
   static constexpr auto tiles =
       tiles_of<Weight, Paired>(std::make_index_sequence<most_rows * tile_vectors>());
   const std::size_t in_stride = padded(matrix.rows);
-  std::array<double, block_rows> row_pairs{};
+  std::array<double, Paired ? block_rows : 1> row_pairs{};
   for (std::size_t row = 0; Paired && row < count; ++row) {
     row_pairs[row] = sum_of_pairs(in + row * in_stride, matrix.rows / 3);
   }
@@ -194,7 +192,8 @@ void multiply_panels(const double* in, std::size_t count, const Panels& matrix,
       tiles[(rows - 1) * tile_vectors + vectors - 1](
           {in + row * in_stride, matrix.rows, weights + first * matrix.rows,
            bias != nullptr ? bias + first : nullptr, out + row * matrix.columns + first,
-           matrix.columns, &row_pairs[row], Paired ? &matrix.pair_sums[first] : nullptr});
+           matrix.columns, Paired ? &row_pairs[row] : nullptr,
+           Paired ? &matrix.pair_sums[first] : nullptr});
     }
   }
 }

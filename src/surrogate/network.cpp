@@ -73,6 +73,8 @@ Network::Network(const Definition& definition, const Kernels* kernels) : kernels
   };
   constexpr double infinity = std::numeric_limits<double>::infinity();
   input_scales_ = one_each(definition.input_scales, input_count, {}, "input scales", invertible);
+  input_factors_.reserve(input_count);
+  for (const Scale& scale : input_scales_) input_factors_.push_back(1 / scale.deviation);
   output_scales_ = one_each(definition.output_scales, width, {}, "output scales", invertible);
   ranges_ = one_each(definition.ranges, input_count, {-infinity, infinity}, "input ranges",
                      [](const Interval& range) { return range.min <= range.max; });
@@ -102,8 +104,8 @@ void Network::evaluate(std::span<const double> inputs, std::size_t points,
     double* rows = workspace.data();
     for (std::size_t p = 0; p < count; ++p) {
       for (std::size_t i = 0; i < n; ++i) {
-        const Scale& scale = input_scales_[i];
-        rows[p * padded(n) + i] = (inputs[(first + p) * n + i] - scale.mean) / scale.deviation;
+        rows[p * padded(n) + i] =
+            (inputs[(first + p) * n + i] - input_scales_[i].mean) * input_factors_[i];
       }
     }
     for (const Stage& stage : stages_) {
@@ -171,7 +173,7 @@ void Network::jacobian(std::size_t points, std::span<double> slopes,
       const std::size_t i = forward ? index % rows : k;
       const std::size_t j = forward ? k : index % rows;
       slopes[(index / rows * m + j) * n + i] =
-          row[k] * output_scales_[j].deviation / input_scales_[i].deviation;
+          row[k] * output_scales_[j].deviation * input_factors_[i];
     }
   };
   sweep(forward ? Direction::forward : Direction::backward, points, rows, workspace, seed, finish);
@@ -192,7 +194,7 @@ void Network::pull_back(std::span<const double> weights, std::size_t points,
     return true;
   };
   const auto finish = [&](std::size_t index, const double* row) {
-    for (std::size_t i = 0; i < n; ++i) slopes[index * n + i] = row[i] / input_scales_[i].deviation;
+    for (std::size_t i = 0; i < n; ++i) slopes[index * n + i] = row[i] * input_factors_[i];
   };
   sweep(Direction::backward, points, weights.size() / (points * m), workspace, seed, finish);
 }

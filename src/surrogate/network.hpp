@@ -92,6 +92,7 @@ class Network {
   const Kernels* kernels_;
   std::vector<Stage> stages_;
   std::vector<Scale> input_scales_;
+  std::vector<double> input_factors_;  // One over their deviations.
   std::vector<Scale> output_scales_;
   std::vector<Interval> ranges_;
   std::size_t widest_ = 0;       ///< Padded.

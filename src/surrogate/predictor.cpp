@@ -91,12 +91,14 @@ Predictor::Parts Predictor::run(std::span<const double> inputs, std::size_t poin
   if (is_own && std::ranges::equal(inputs.first(points * n_), parts.inputs)) return parts;
   if (!is_own) std::ranges::fill(parts.hints, 0.0);
 
-  for (std::size_t p = 0, k = 0; p < points; ++p) {
-    for (const Input& input : surrogate_->inputs) {
+  for (std::size_t i = 0; i < n_; ++i) {
+    const Input& input = surrogate_->inputs[i];
+    const double factor = 1 / input.scale.deviation;
+    for (std::size_t k = i; k < points * n_; k += n_) {
       const double x = parts.inputs[k] = inputs[k];
-      parts.normalised[k++] =
+      parts.normalised[k] =
           ((clamps_ ? std::clamp(x, input.range.min, input.range.max) : x) - input.scale.mean) *
-          (1 / input.scale.deviation);
+          factor;
     }
   }
   std::span<double> workspace = parts.workspaces;
@@ -185,19 +187,21 @@ void Predictor::differentiate(std::span<const double> inputs, std::size_t points
     const std::span<double> own = parts.spare.subspan(k * points * m_ * n_, points * m_ * n_);
     networks_[k].jacobian(points, own, workspace);
     workspace = workspace.subspan(networks_[k].workspace_size(points));
-    for (std::size_t p = 0; p < points; ++p) {
-      for (std::size_t j = 0; j < m_; ++j) {
-        const double outer = slope_of(surrogate_->outputs[j], parts.results[p * width() + j]) /
-                             static_cast<double>(networks_.size());
-        for (std::size_t i = 0; i < n_; ++i) {
-          const Input& input = surrogate_->inputs[i];
-          const double x = inputs[p * n_ + i];
-          double& entry = own[(p * m_ + j) * n_ + i];
-          entry = clamps_ && (x < input.range.min || x > input.range.max)
-                      ? 0
-                      : entry / input.scale.deviation;
-          slopes[(p * width() + j) * n_ + i] += outer * entry;
-        }
+  }
+  const std::size_t members = networks_.size();
+  for (std::size_t p = 0; p < points; ++p) {
+    for (std::size_t j = 0; j < m_; ++j) {
+      const double outer = slope_of(surrogate_->outputs[j], parts.results[p * width() + j]) /
+                           static_cast<double>(members);
+      for (std::size_t i = 0; i < n_; ++i) {
+        const Input& input = surrogate_->inputs[i];
+        const double x = inputs[p * n_ + i];
+        const bool is_held = clamps_ && (x < input.range.min || x > input.range.max);
+        const double factor = is_held ? 0 : 1 / input.scale.deviation;
+        double sum = 0;
+        for (std::size_t k = 0; k < members; ++k)
+          sum += parts.spare[((k * points + p) * m_ + j) * n_ + i] *= factor;
+        slopes[(p * width() + j) * n_ + i] = outer * sum;
       }
     }
   }

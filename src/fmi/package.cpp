@@ -34,13 +34,23 @@ bool lacks_python(std::string_view cause) {
          cause.find("symbol: _Py") != std::string::npos;
 }
 
+// At exit, PythonFMU's binary destroys its state and then releases it, which corrupts the heap.
+// A handler that is registered now releases it first.
+bool adopt(void* handle, const fs::path& file) {
+  if (handle == nullptr) return false;
+  void* const release = dlsym(handle, "finalizePythonInterpreter");
+  if (release != nullptr && dlopen(file.c_str(), RTLD_LAZY | RTLD_NODELETE) != nullptr)
+    std::atexit(reinterpret_cast<void (*)()>(release));
+  return true;
+}
+
 }  // namespace
 
 const char* platform() { return own_platforms[0]; }
 
 Binary::Binary(const fs::path& file, const std::string& label)
     : handle_(dlopen(file.c_str(), RTLD_NOW)) {
-  if (handle_ != nullptr) return;
+  if (adopt(handle_, file)) return;
   std::string cause = dlerror();
   const char* remedy =
       "install the library that it lacks, or set TMPDIR to a folder from which programs may run";
@@ -56,7 +66,7 @@ Binary::Binary(const fs::path& file, const std::string& label)
     // Some units name functions that they never call.
     handle_ = dlopen(file.c_str(), RTLD_LAZY);
   }
-  if (handle_ != nullptr) return;
+  if (adopt(handle_, file)) return;
   if (cause.starts_with(file.string())) cause.erase(0, file.string().size() + 2);
   throw InputError({label},
                    fmt::format("the unit's binary cannot be loaded ({}); {}", cause, remedy));

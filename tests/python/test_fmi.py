@@ -1,6 +1,7 @@
 """FMUs of other tools, against FMPy and closed forms."""
 
 import math
+import multiprocessing
 import os
 import struct
 import unittest
@@ -68,7 +69,10 @@ class Runs(PackageTest):
 
     def test_pythonfmu_matches_fmpy_with_text_and_truth_values(self):
         file, values = units.by_pythonfmu(), {"rate": 3.0, "sign": "-", "u": 2.0}
-        theirs = fmpy.simulate_fmu(file, stop_time=1, output_interval=0.05, start_values=values)
+        # Under FMPy, this binary corrupts the heap at exit, which a forked process never reaches.
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            keys = {"stop_time": 1, "output_interval": 0.05, "start_values": values}
+            theirs = pool.apply(fmpy.simulate_fmu, [file], keys)
         case = saltus.load(file, time={"stop": 1, "step": 0.05}, parameters=values)
         self.assert_like(case.run(), theirs, ["y", "steps"], 1e-13)
         assert_close(theirs["y"][-1], -2 * (1 - 0.85**20))

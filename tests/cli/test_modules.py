@@ -1,4 +1,4 @@
-"""The source's includes follow the table of docs/architecture.md."""
+"""The source's includes follow the table of docs/architecture.md, and its names do not clash."""
 
 import re
 import unittest
@@ -20,6 +20,21 @@ class Modules(unittest.TestCase):
                     used = re.findall(r'#include ["<](?:saltus/)?(\w+)/', file.read_text())
                     upward = [each for each in used if each != name and rows.get(each, 0) >= row]
                     self.assertEqual(upward, [], file)
+
+    def test_no_two_types_share_a_name(self):
+        """The linker would silently take one's inline members for the other's."""
+        homes = {}
+        for file in [*ROOT.glob("src/**/*.[ch]pp"), *ROOT.glob("include/**/*.hpp")]:
+            spaces = []
+            for line in file.read_text().splitlines():
+                if opened := re.fullmatch(r"namespace ([\w:]*) ?\{", line):
+                    spaces.append(opened[1] or str(file))
+                elif line.startswith("}  // namespace"):
+                    spaces.pop()
+                elif defined := re.match(r"(?:struct|class|enum class) (\w+)( final)? [:{]", line):
+                    name = "::".join([*spaces, defined[1]])
+                    self.assertEqual(homes.setdefault(name, file), file, name)
+        self.assertIn("saltus::plasma::Equilibrium", homes)
 
 
 if __name__ == "__main__":

@@ -23,28 +23,28 @@ std::string_view take(std::string_view& text, std::string_view ends) {
 
 struct Column {
   std::string_view name;
-  Curve Equilibrium::* curve;
+  Curve FluxTable::* curve;
   double factor = 1;
 };
 
 constexpr Column columns[] = {
-    {"PSIchease=psi/2pi", &Equilibrium::psi, 2 * pi},
-    {"RHO_TOR=sqrt(Phi/pi/B0)", &Equilibrium::toroidal_flux},
-    {"Ipprofile", &Equilibrium::current, 1 / mu_0},
-    {"T=RBphi", &Equilibrium::field_function},
-    {"Int(Rdlp/|grad(psi)|)=Int(Jdchi)", &Equilibrium::volume_by_psi},
-    {"R_INBOARD", &Equilibrium::inner_radius},
-    {"R_OUTBOARD", &Equilibrium::outer_radius},
-    {"elongation", &Equilibrium::elongation},
-    {"delta_upper", &Equilibrium::upper_triangularity},
-    {"delta_bottom", &Equilibrium::lower_triangularity},
-    {"<1/R>profile", &Equilibrium::inverse_radius},
-    {"<1/R**2>", &Equilibrium::inverse_radius_squared},
-    {"<|grad(psi)|>", &Equilibrium::gradient, 2 * pi},
-    {"<|grad(psi)|**2>", &Equilibrium::gradient_squared, 4 * pi* pi},
-    {"<Bp**2>", &Equilibrium::poloidal_squared, 4 * pi* pi},
-    {"<B**2>", &Equilibrium::field_squared},
-    {"<1/B**2>", &Equilibrium::inverse_field_squared},
+    {"PSIchease=psi/2pi", &FluxTable::psi, 2 * pi},
+    {"RHO_TOR=sqrt(Phi/pi/B0)", &FluxTable::toroidal_flux},
+    {"Ipprofile", &FluxTable::current, 1 / mu_0},
+    {"T=RBphi", &FluxTable::field_function},
+    {"Int(Rdlp/|grad(psi)|)=Int(Jdchi)", &FluxTable::volume_by_psi},
+    {"R_INBOARD", &FluxTable::inner_radius},
+    {"R_OUTBOARD", &FluxTable::outer_radius},
+    {"elongation", &FluxTable::elongation},
+    {"delta_upper", &FluxTable::upper_triangularity},
+    {"delta_bottom", &FluxTable::lower_triangularity},
+    {"<1/R>profile", &FluxTable::inverse_radius},
+    {"<1/R**2>", &FluxTable::inverse_radius_squared},
+    {"<|grad(psi)|>", &FluxTable::gradient, 2 * pi},
+    {"<|grad(psi)|**2>", &FluxTable::gradient_squared, 4 * pi* pi},
+    {"<Bp**2>", &FluxTable::poloidal_squared, 4 * pi* pi},
+    {"<B**2>", &FluxTable::field_squared},
+    {"<1/B**2>", &FluxTable::inverse_field_squared},
 };
 
 /// The names of the columns, from the first line that is not blank.
@@ -87,7 +87,7 @@ std::vector<Curve> read_rows(std::string_view text, std::size_t width, Location&
 
 }  // namespace
 
-Equilibrium read_chease(const std::filesystem::path& file) {
+FluxTable read_chease(const std::filesystem::path& file) {
   const std::string contents = read_text_file(file);
   std::string_view text = contents;
   Location where{file.string()};
@@ -107,7 +107,7 @@ Equilibrium read_chease(const std::filesystem::path& file) {
                                         "missing; copy or export the file again",
                                         name, radius.front(), radius.back()));
   }
-  Equilibrium table;
+  FluxTable table;
   for (const Column& column : columns) table.*column.curve = values(column.name, column.factor);
   for (double& radius : table.toroidal_flux) radius *= pi * radius;
   prepare(table, {}, where.file);

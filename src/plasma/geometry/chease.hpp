@@ -9,6 +9,6 @@
 namespace saltus::plasma {
 
 /// Prepared, in units of the major radius and the vacuum field.
-Equilibrium read_chease(const std::filesystem::path& file);
+FluxTable read_chease(const std::filesystem::path& file);
 
 }  // namespace saltus::plasma

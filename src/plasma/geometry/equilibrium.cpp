@@ -19,7 +19,7 @@ using Filter = std::array<double, 5>;
 constexpr Filter line_filter{0.2, 0.2, 0.2, 0.2, 0.2};
 constexpr Filter parabola_filter{-3 / 35.0, 12 / 35.0, 17 / 35.0, 12 / 35.0, -3 / 35.0};
 
-void make_signs_positive(Equilibrium& table) {
+void make_signs_positive(FluxTable& table) {
   const auto negate = [](Curve& curve) {
     for (double& value : curve) value = -value;
   };
@@ -31,7 +31,7 @@ void make_signs_positive(Equilibrium& table) {
   }
 }
 
-void extrapolate_edge(Equilibrium& table, const Curve& rho) {
+void extrapolate_edge(FluxTable& table, const Curve& rho) {
   const std::size_t inner = rho.size() - 1;
   const auto edge = [&](const Curve& curve, SplineEnds ends) {
     return spline_at(Curve{1.0}, std::span(rho).first(inner), std::span(curve).first(inner),
@@ -49,7 +49,7 @@ void extrapolate_edge(Equilibrium& table, const Curve& rho) {
   }
 }
 
-void smooth_core(Equilibrium& table, const Curve& rho) {
+void smooth_core(FluxTable& table, const Curve& rho) {
   const auto nearest =
       std::ranges::min_element(rho, {}, [](double at) { return std::abs(at - smoothed_core); });
   const auto smooth = [&](Curve& curve, const Filter& filter) {
@@ -71,7 +71,7 @@ void smooth_core(Equilibrium& table, const Curve& rho) {
   throw InputError({file}, cause + "; export the equilibrium again from a converged solution");
 }
 
-void check_values(const Equilibrium& table, const std::string& file) {
+void check_values(const FluxTable& table, const std::string& file) {
   const auto check = [&](const char* name, const Curve& curve, bool must_be_positive) {
     for (std::size_t i = 0; i < curve.size(); ++i) {
       if (std::isfinite(curve[i]) && (!must_be_positive || i == 0 || curve[i] > 0)) continue;
@@ -103,7 +103,7 @@ void check_values(const Equilibrium& table, const std::string& file) {
 }
 
 /// Ampere's law, solved for psi.
-Curve flux_from_current(const Equilibrium& table, const Curve& rho, const Curve& g2g3_over_rho) {
+Curve flux_from_current(const FluxTable& table, const Curve& rho, const Curve& g2g3_over_rho) {
   const double factor = 16 * mu_0 * pi * pi * pi * table.toroidal_flux.back();
   const Curve slope = tabulate(rho.size(), [&](std::size_t i) {
     return i == 0 ? 0 : factor * table.current[i] / (g2g3_over_rho[i] * table.field_function[i]);
@@ -124,14 +124,14 @@ Curve normalised_radius(const Curve& toroidal_flux) {
   });
 }
 
-Curve volume_slope_from_flux(const Equilibrium& equilibrium, const Curve& rho) {
+Curve volume_slope_from_flux(const FluxTable& equilibrium, const Curve& rho) {
   return tabulate(rho.size(), [&](std::size_t i) {
     return 4 * pi * equilibrium.toroidal_flux.back() * rho[i] /
            (equilibrium.field_function[i] * equilibrium.inverse_radius_squared[i]);
   });
 }
 
-void prepare(Equilibrium& equilibrium, Mending mending, const std::string& file) {
+void prepare(FluxTable& equilibrium, Mending mending, const std::string& file) {
   if (equilibrium.psi.size() < fewest_surfaces) {
     refuse(file, fmt::format("there are {} flux surfaces, and at least {} are needed",
                              equilibrium.psi.size(), fewest_surfaces));
@@ -153,9 +153,9 @@ void prepare(Equilibrium& equilibrium, Mending mending, const std::string& file)
   if (mending.noisy_axis) smooth_core(equilibrium, rho);
 }
 
-Shape shape_of(const Equilibrium& equilibrium, const Places& places, const Field& metres,
+Shape shape_of(const FluxTable& equilibrium, const Places& places, const Field& metres,
                const Field& teslas) {
-  const Equilibrium& table = equilibrium;
+  const FluxTable& table = equilibrium;
   const Curve rho = normalised_radius(table.toroidal_flux);
   const auto on = [&](const Curve& where, const Curve& curve, const Field& unit) {
     return Field(linear_at(where, rho, curve)) * unit;

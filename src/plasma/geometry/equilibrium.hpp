@@ -17,7 +17,7 @@ struct Places {
 
 /// Each curve runs from the axis to the edge. The poloidal flux psi is the whole flux, not that
 /// per radian. `prepare` makes the signs positive.
-struct Equilibrium {
+struct FluxTable {
   double major_radius = 1;
   double minor_radius = 1;
   double vacuum_field = 1;
@@ -48,7 +48,7 @@ struct Equilibrium {
 
 Curve normalised_radius(const Curve& toroidal_flux);
 /// dV / d rho = 4 pi Phi_b rho / (F <1 / R^2>).
-Curve volume_slope_from_flux(const Equilibrium& equilibrium, const Curve& rho);
+Curve volume_slope_from_flux(const FluxTable& equilibrium, const Curve& rho);
 
 struct Mending {
   bool separatrix = false;  ///< The last surface may be one, where some averages diverge.
@@ -57,10 +57,10 @@ struct Mending {
 
 /// Makes signs positive, extrapolates to a separatrix and smooths near the axis. Throws
 /// InputError, naming `file`, if the table cannot describe nested surfaces.
-void prepare(Equilibrium& equilibrium, Mending mending, const std::string& file);
+void prepare(FluxTable& equilibrium, Mending mending, const std::string& file);
 
 /// Of a prepared equilibrium whose units of length and field are `metres` and `teslas`.
-Shape shape_of(const Equilibrium& equilibrium, const Places& places, const Field& metres = 1,
+Shape shape_of(const FluxTable& equilibrium, const Places& places, const Field& metres = 1,
                const Field& teslas = 1);
 
 /// Large-aspect-ratio surfaces, with an elongation that rises linearly from 1 on the axis.

@@ -173,7 +173,7 @@ std::vector<Snapshot> read_scalable(const std::vector<Slice>& slices, bool circu
   return snapshots;
 }
 
-Snapshot snapshot_of(double time, Equilibrium equilibrium) {
+Snapshot snapshot_of(double time, FluxTable equilibrium) {
   return {time, [table = std::move(equilibrium)](const Places& places) {
             return shape_of(table, places);
           }};
@@ -249,7 +249,7 @@ std::vector<Snapshot> read_eqdsk(const std::vector<Slice>& slices) {
   std::ranges::transform(slices, requests.begin(), read_request);
   const Contours fixed = method == "grid" ? Contours::grid : Contours::spline;
   std::vector<Snapshot> snapshots;
-  for (Equilibrium& table :
+  for (FluxTable& table :
        read_geqdsk(requests, method == "auto" ? Contours::automatic : fixed, geometry)) {
     snapshots.push_back(snapshot_of(slices[snapshots.size()].time, std::move(table)));
   }

@@ -25,7 +25,7 @@ Box box_round(const std::vector<Point>& points) {
   return {{inner.r, bottom.z}, {outer.r, top.z}};
 }
 
-void add_surface(Equilibrium& table, const Contour& contour, double field_function) {
+void add_surface(FluxTable& table, const Contour& contour, double field_function) {
   const auto integral = [&](const auto& integrand) {
     double sum = 0;
     for (const Contour::Stop& stop : contour.stops) {
@@ -73,7 +73,7 @@ class Averager {
         span_(convention_.factor * (convention_.range.boundary - convention_.range.axis)) {}
 
   /// Throws InputError with the cause alone, to which the caller adds the remedy.
-  Equilibrium on_grid() const {
+  FluxTable on_grid() const {
     if (file_.boundary.empty()) throw InputError({file_.name}, "the file lists no boundary");
     const Curve levels = even_places(0, span_ * request_.last_surface, request_.surfaces);
     const Curve q = profile(file_.q, levels);
@@ -95,13 +95,13 @@ class Averager {
       }
       contours.push_back(*std::move(contour));
     }
-    Equilibrium table = averages(contours, file_.axis, levels);
+    FluxTable table = averages(contours, file_.axis, levels);
     table.toroidal_flux = running_integral(levels, q);
     prepare(table, {}, file_.name);
     return table;
   }
 
-  Equilibrium on_spline() const {
+  FluxTable on_spline() const {
     Curve psi = file_.psi;
     if (continue_over_fill(psi, file_.r.size())) {
       config_.note(file_.name +
@@ -127,7 +127,7 @@ class Averager {
                                    "check the file",
                                    levels[contours.size() + 1] / span_));
     }
-    Equilibrium table = averages(contours, *axis, levels);
+    FluxTable table = averages(contours, *axis, levels);
     Curve q = tabulate(levels.size(), [&](std::size_t i) {
       return table.field_function[i] * table.inverse_radius_squared[i] * table.volume_by_psi[i] /
              (2 * pi);
@@ -139,7 +139,7 @@ class Averager {
   }
 
   /// Why `table`, from the grid, will not do; empty if it will.
-  std::string flaw(const Equilibrium& table) const {
+  std::string flaw(const FluxTable& table) const {
     if (const double error = q_error(table); error > consistency_tolerance) {
       return fmt::format("the file's q is {:.0f}% from that of its surfaces", 100 * error);
     }
@@ -155,7 +155,7 @@ class Averager {
                        100 * current / std::abs(file_.current));
   }
 
-  void report(const Equilibrium& table) const {
+  void report(const FluxTable& table) const {
     const double share = table.current.back() / std::abs(file_.current);
     config_.note(fmt::format("{}: {}; the last surface encloses {:.1f}% of that current",
                              file_.name, convention_.summary, 100 * share));
@@ -180,7 +180,7 @@ class Averager {
   }
 
   /// Of the toroidal flux, from the file's q against that from F and the surfaces.
-  static double q_error(const Equilibrium& table) {
+  static double q_error(const FluxTable& table) {
     const Curve q = tabulate(table.psi.size(), [&](std::size_t i) {
       const std::size_t k = std::max<std::size_t>(i, 1);
       return table.field_function[k] * table.inverse_radius_squared[k] * table.volume_by_psi[k] /
@@ -202,9 +202,8 @@ class Averager {
   }
 
   /// All but the toroidal flux. `levels` begins with the axis, which has no contour.
-  Equilibrium averages(const std::vector<Contour>& contours, Point axis,
-                       const Curve& levels) const {
-    Equilibrium table;
+  FluxTable averages(const std::vector<Contour>& contours, Point axis, const Curve& levels) const {
+    FluxTable table;
     table.field_function = profile(file_.field_function, levels);
     table.psi = levels;
     for (double& psi : table.psi) psi += convention_.factor * convention_.range.axis;
@@ -241,9 +240,9 @@ class Averager {
 };
 
 /// Empty if one of the files needs the spline's contours.
-std::vector<Equilibrium> on_grids(const std::vector<Averager>& files, bool insist,
-                                  const Section& config) {
-  std::vector<Equilibrium> tables;
+std::vector<FluxTable> on_grids(const std::vector<Averager>& files, bool insist,
+                                const Section& config) {
+  std::vector<FluxTable> tables;
   for (const Averager& file : files) {
     std::string flaw;
     try {
@@ -266,12 +265,12 @@ std::vector<Equilibrium> on_grids(const std::vector<Averager>& files, bool insis
 
 }  // namespace
 
-std::vector<Equilibrium> read_geqdsk(const std::vector<GeqdskRequest>& requests, Contours contours,
-                                     const Section& config) {
+std::vector<FluxTable> read_geqdsk(const std::vector<GeqdskRequest>& requests, Contours contours,
+                                   const Section& config) {
   std::vector<Averager> files;
   files.reserve(requests.size());
   for (const GeqdskRequest& request : requests) files.emplace_back(request, config);
-  std::vector<Equilibrium> tables;
+  std::vector<FluxTable> tables;
   if (contours != Contours::spline) tables = on_grids(files, contours == Contours::grid, config);
   if (tables.empty()) {
     for (const Averager& file : files) tables.push_back(file.on_spline());

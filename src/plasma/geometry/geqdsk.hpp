@@ -22,7 +22,7 @@ enum class Contours : std::uint8_t { automatic, grid, spline };
 
 /// Prepared. All get the same kind of contours, so that none differs from the next by the method's
 /// error. `config` is told what was found. Throws InputError.
-std::vector<Equilibrium> read_geqdsk(const std::vector<GeqdskRequest>& requests, Contours contours,
-                                     const Section& config);
+std::vector<FluxTable> read_geqdsk(const std::vector<GeqdskRequest>& requests, Contours contours,
+                                   const Section& config);
 
 }  // namespace saltus::plasma

@@ -84,13 +84,13 @@ Curve ImasFile::required(const std::string& name, std::optional<std::size_t> ind
                                         name, index ? fmt::format(" in slice {}", *index) : ""));
 }
 
-Equilibrium ImasFile::slice(std::size_t index, const Section& config) const {
+FluxTable ImasFile::slice(std::size_t index, const Section& config) const {
   const std::string profiles = "time_slice.profiles_1d.";
   const auto scalar = [&](const char* name) {
     return required(std::string("time_slice.") + name, index)[0];
   };
   const auto has = [&](const char* name) { return !entry(profiles + name, index).empty(); };
-  Equilibrium table;
+  FluxTable table;
   table.psi = required(profiles + "psi", index);
   const std::size_t count = table.psi.size();
   const auto profile = [&](const char* name) {

@@ -17,7 +17,7 @@ class ImasFile {
   /// Of the slices; not empty.
   const Curve& times() const { return times_; }
   /// Prepared. The `config` is warned of what had to be assumed.
-  Equilibrium slice(std::size_t index, const Section& config) const;
+  FluxTable slice(std::size_t index, const Section& config) const;
 
  private:
   /// The numbers of one slice, or all of them if `index` is empty. None if they were not filled.

@@ -132,7 +132,7 @@ BootstrapFit redl_fit(const Regime& regime) {
           .alpha = (plateau - 0.002 * fluid) / (1.0 + 0.004 * fluid)};
 }
 
-Pressures face_pressures(const Plasma& plasma) {
+FacePressures face_pressures(const Plasma& plasma) {
   const auto pressure = [&](const Field& cells, const Field& faces, const Profile& temperature) {
     return with_edge_value(plasma.grid, cells * temperature.cell,
                            faces.back() * temperature.face.back())

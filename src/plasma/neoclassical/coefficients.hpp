@@ -40,11 +40,11 @@ BootstrapFit sauter_fit(const Regime& regime);
 BootstrapFit redl_fit(const Regime& regime);
 
 /// On faces, in eV / m^3. They are interpolated from the cells' pressures.
-struct Pressures {
+struct FacePressures {
   Field electrons;
   Field ions;  ///< With the impurities.
 };
-Pressures face_pressures(const Plasma& plasma);
+FacePressures face_pressures(const Plasma& plasma);
 
 /// The coefficients rise in degree, from the constant.
 Field polynomial(const Field& x, std::initializer_list<Field> coefficients);

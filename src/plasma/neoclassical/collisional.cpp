@@ -143,7 +143,7 @@ Neoclassical angioni_sauter_transport(const Plasma& plasma, const Profile& loop_
   const auto force = [&](const Profile& profile) {
     return profile.slope / (profile.face * (plasma.psi.slope + tiny));
   };
-  const Pressures pressures = face_pressures(plasma);
+  const FacePressures pressures = face_pressures(plasma);
   const Field ion_share = pressures.ions / pressures.electrons;
   const Field electron_heat = force(plasma.T_e);
   const Field ion_heat = force(plasma.T_i);

@@ -14,7 +14,7 @@ namespace {
 /// <j.B> / B_0 on faces (Sauter, Angioni and Lin-Liu, equation 5, with the erratum).
 Field bootstrap_current(const Plasma& plasma, const BootstrapFit& fit) {
   const auto rate = [](const Profile& profile) { return profile.slope / profile.face; };
-  const Pressures pressures = face_pressures(plasma);
+  const FacePressures pressures = face_pressures(plasma);
   const Field drive =
       pressures.electrons * (fit.L31 * rate(plasma.n_e) + (fit.L31 + fit.L32) * rate(plasma.T_e)) +
       pressures.ions *

@@ -160,7 +160,7 @@ void System::build() {
   }
 }
 
-void System::move_to(const Point& point) {
+void System::move_to(const Arguments& point) {
   machine_->set(group::began, {&point.began, 1});
   machine_->set(group::clock, std::array{point.ends, point.length});
   machine_->set(group::state, point.state);

@@ -29,7 +29,7 @@ enum class Matrix : std::size_t {
 };
 
 /// Where formulas are evaluated.
-struct Point {
+struct Arguments {
   double began = 0;
   double ends = 0;
   double length = 0;
@@ -58,7 +58,7 @@ class System {
   /// Where a state holds integrals over time.
   const std::vector<std::size_t>& integrals() const { return integrals_; }
 
-  void move_to(const Point& point);
+  void move_to(const Arguments& point);
   void evaluate(List list, std::span<double> values);
   /// False if the matrix is singular or not finite at this point.
   bool factor(Matrix matrix);

@@ -9,12 +9,15 @@
 #include "field/graph.hpp"
 #include "fmi/archive.hpp"
 #include "fmi/description.hpp"
+#include "fmi/ssp/system.hpp"
 #include "modelica/library/finals.hpp"
 #include "modelica/library/ordinary.hpp"
 #include "modelica/library/table_file.hpp"
 #include "plasma/geometry/chease.hpp"
 #include "plasma/geometry/geqdsk_file.hpp"
+#include "plasma/transport/qlknn_file.hpp"
 #include "saltus/modelica/load.hpp"
+#include "saltus/plasma/load.hpp"
 #include "solid/mesh/draft.hpp"
 #include "solid/mesh/mesh.hpp"
 #include "study/table/table.hpp"
@@ -57,6 +60,28 @@ void workbook(Bytes bytes) {
                            "workbook.xml", "_rels/workbook.xml.rels"})
     files[std::string("xl/") + name] = next_part(bytes);
   table(study::read_workbook(saved("d.xlsx", fmi::pack(files)), {}, '.'));
+}
+
+void ssp(Bytes bytes) {
+  static const std::string unit = fmi::pack({{"modelDescription.xml", R"(
+    <fmiModelDescription fmiVersion="3.0" modelName="U" instantiationToken="u">
+      <CoSimulation modelIdentifier="u"/>
+      <ModelVariables>
+        <Float64 name="tau" valueReference="1" causality="parameter" start="1" unit="s"/>
+        <Float64 name="first" valueReference="2" causality="parameter" start="1" unit="K"/>
+        <Float64 name="gain" valueReference="3" causality="parameter" start="1"/>
+        <Float64 name="outside" valueReference="4" causality="input" start="1" unit="K"/>
+        <Float64 name="reading" valueReference="5" causality="input" start="1" unit="degC"/>
+        <Float64 name="T" valueReference="6" causality="output" unit="K"/>
+      </ModelVariables>
+      <ModelStructure/>
+    </fmiModelDescription>)"}});
+  std::map<std::string, std::string> files{{"resources/tank.fmu", unit},
+                                           {"resources/gauge.fmu", unit}};
+  for (const char* name : {"SystemStructure.ssd", "resources/my values.ssv",
+                           "resources/catalogue.ssv", "resources/names.ssm"})
+    files[name] = next_part(bytes);
+  fmi::ssp::read_system(saved("s.ssp", fmi::pack(files)));
 }
 
 class Formula : public field::ExpressionParser {
@@ -110,6 +135,9 @@ const std::map<std::string, std::function<void(Bytes)>>& readers() {
       {"chease", [](Bytes bytes) { plasma::read_chease(saved("c.mat2cols", bytes)); }},
       {"onnx", [](Bytes bytes) { surrogate::from_onnx(bytes, "."); }},
       {"fmu", [](Bytes bytes) { fmi::read_description(saved("d.xml", bytes), "d.xml"); }},
+      {"ssp", ssp},
+      {"scenario", [](Bytes bytes) { plasma::load_text(decode_text(bytes, "s.json")); }},
+      {"qlknn", [](Bytes bytes) { plasma::read_qlknn_file(saved("m.qlknn", bytes)); }},
   };
   return all;
 }

@@ -1,17 +1,22 @@
 """Fuzzes the readers, from the project's own samples. Corpora and findings stay in the build."""
 
 import argparse
+import contextlib
 import io
+import json
 import os
 import re
+import runpy
 import struct
 import subprocess
 import sys
 import tempfile
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
 
+import msgpack
 import numpy as np
 import onnx
 import xlsxwriter
@@ -75,9 +80,41 @@ def network():
 
 
 def chease():
-    names = re.findall(r'\{"(.*?)", &Equi', (ROOT / "src/plasma/geometry/chease.cpp").read_text())
+    names = re.findall(r'\{"(.*?)", &Flux', (ROOT / "src/plasma/geometry/chease.cpp").read_text())
     rows = [" ".join([str(k / 11)] * len(names)) for k in range(12)]
     return ["\n".join(["% " + " ".join(names), *rows, ""]).encode()]
+
+
+def scenarios():
+    """The tests' fragments, each in the place of every section that it might be."""
+    sections = "profile_conditions plasma_composition numerics geometry sources transport"
+    sections += " neoclassical pedestal mhd solver time_step_calculator"
+    least = {"geometry": {"geometry_type": "circular", "n_rho": 5}}
+    for text in literals("plasma/*pp", b'":'):
+        with contextlib.suppress(ValueError):
+            part = json.loads(text if text.lstrip().startswith(b"{") else b"{" + text + b"}")
+            places = [part, *({section: part} for section in sections.split())]
+            yield from (json.dumps(least | place).encode() for place in places)
+
+
+def system():
+    documents = runpy.run_path(ROOT / "tests/python/ssp_documents.py")
+    return ["\f".join([documents["STRUCTURE"], *documents["RESOURCES"].values()]).encode()]
+
+
+def qlknn():
+    def array(*numbers):
+        packed = [[len(numbers)], "float64", struct.pack(f"<{len(numbers)}d", *numbers)]
+        return msgpack.ExtType(1, msgpack.packb(packed))
+
+    config = json.loads(literals("plasma/qlknn_test.cpp", b"flux_map")[0])
+    config["stats_data"] = {f"input_{k}": array(1, 2) for k in ("mean", "stddev", "min", "max")}
+    config["stats_data"] |= {f"target_{k}": array(1, 2, 3) for k in ("mean", "stddev")}
+    layers = {
+        f"Dense_{k}": {"kernel": array(*range(2 * n)), "bias": array(*range(n))}
+        for k, n in enumerate((2, 3))
+    }
+    return [msgpack.packb({"config": msgpack.packb(config), "params": {"params": layers}})]
 
 
 SEEDS = {
@@ -106,6 +143,9 @@ SEEDS = {
     "chease": chease,
     "onnx": network,
     "fmu": lambda: files(ROOT / "tests/python", "*/modelDescription.xml"),
+    "ssp": system,
+    "scenario": scenarios,
+    "qlknn": qlknn,
 }
 
 
@@ -120,7 +160,7 @@ def fuzz(build, reader, seconds):
         status = subprocess.call(
             [build / "tests/fuzz/fuzz", *limits, f"-artifact_prefix={build}/{reader}-", corpus],
             cwd=scratch,
-            env=os.environ | {"SALTUS_READER": reader},
+            env=os.environ | {"SALTUS_READER": reader, "TMPDIR": scratch},
             stderr=stream,
         )
     last = log.read_text(errors="replace").splitlines()[-1]
@@ -134,6 +174,10 @@ if __name__ == "__main__":
     parser.add_argument("readers", nargs="*", help=f"of {', '.join(SEEDS)}; by default all")
     parser.add_argument("--seconds", type=int, default=600)
     given = parser.parse_args()
-    sys.exit(
-        max(fuzz(given.build.resolve(), name, given.seconds) for name in given.readers or SEEDS)
-    )
+    if unknown := set(given.readers) - set(SEEDS):
+        parser.error(f"there is no reader {min(unknown)!r}; choose from {', '.join(SEEDS)}")
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        runs = pool.map(
+            lambda name: fuzz(given.build.resolve(), name, given.seconds), given.readers or SEEDS
+        )
+        sys.exit(int(any(list(runs))))

@@ -271,6 +271,7 @@ TEST_F(Qlknn, ADamagedFileGetsAMessage) {
   };
   const auto explained = AllOf(HasSubstr("own.qlknn"), HasSubstr("pip install"));
   EXPECT_THAT(outcome("<!DOCTYPE html><html>Not found</html>"), explained);
+  EXPECT_THAT(outcome(std::string(1000000, '\x91')), HasSubstr("nested too deeply"));
   std::mt19937 random(2);
   for (std::size_t size = 0; size < bytes.size(); size += 5) {
     EXPECT_THAT(outcome(bytes.substr(0, size)), explained);

@@ -7,6 +7,7 @@ import zipfile
 
 import saltus
 import units
+from ssp_documents import RESOURCES, STRUCTURE
 from support import PackageTest, assert_close
 
 TANK = """model Tank
@@ -23,92 +24,6 @@ GAUGE = """model Gauge
   Real shown = gain * reading;
 end Gauge;
 """
-UNITS = """<ssd:Units>
-  <ssc:Unit name="K"><ssc:BaseUnit K="1"/></ssc:Unit>
-  <ssc:Unit name="degC"><ssc:BaseUnit K="1" offset="273.15"/></ssc:Unit>
-  <ssc:Unit name="s"><ssc:BaseUnit s="1"/></ssc:Unit>
-  <ssc:Unit name="ms"><ssc:BaseUnit s="1" factor="0.001"/></ssc:Unit>
-</ssd:Units>"""
-SPACES = " ".join(
-    f'xmlns:{short}="http://ssp-standard.org/SSP1/SystemStructure{long}"'
-    for short, long in [
-        ("ssd", "Description"),
-        ("ssc", "Common"),
-        ("ssv", "ParameterValues"),
-        ("ssm", "ParameterMapping"),
-    ]
-)
-
-
-def values(*rows):
-    listed = "".join(
-        f'<ssv:Parameter name="{name}"><ssv:Real value="{value}" unit="{unit}"/></ssv:Parameter>\n'
-        for name, value, unit in rows
-    )
-    return (
-        f'<ssv:ParameterSet {SPACES} version="1.0" '
-        f'name="a"><ssv:Parameters>\n{listed}</ssv:Parameters></ssv:ParameterSet>'
-    )
-
-
-def inline(*rows):
-    return (
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        f"<ssd:ParameterBinding><ssd:ParameterValues>{values(*rows)}</ssd:ParameterValues></ssd:ParameterBinding>"
-    )
-
-
-STRUCTURE = f"""<?xml version="1.0" encoding="UTF-8"?>
-<ssd:SystemStructureDescription {SPACES} version="1.0" name="Plant">
-<ssd:System name="root">
-  <ssd:ParameterBindings>
-    <ssd:ParameterBinding source="resources/my%20values.ssv" prefix="room."/>
-    <ssd:ParameterBinding source="resources/catalogue.ssv">
-      <ssd:ParameterMapping source="resources/names.ssm"/>
-    </ssd:ParameterBinding>
-  </ssd:ParameterBindings>
-  <ssd:Elements>
-    <ssd:Component name="gauge" source="resources/gauge.fmu"/>
-    <ssd:System name="room">
-      <ssd:Connectors>
-        <ssd:Connector name="air" kind="input"><ssc:Real unit="degC"/></ssd:Connector>
-        <ssd:Connector name="T" kind="output"><ssc:Real/></ssd:Connector>
-      </ssd:Connectors>
-      <ssd:Elements>
-        <ssd:Component name="tank" source="resources/tank.fmu">
-          <ssd:ParameterBindings>
-            {inline(("tau", 7, "s"), ("first", 80, "degC"))}
-          </ssd:ParameterBindings>
-        </ssd:Component>
-      </ssd:Elements>
-      <ssd:Connections>
-        <ssd:Connection startConnector="air" endElement="tank" endConnector="outside"/>
-        <ssd:Connection startConnector="T" endElement="tank" endConnector="T"/>
-      </ssd:Connections>
-    </ssd:System>
-  </ssd:Elements>
-  <ssd:Connections>
-    <ssd:Connection startElement="room" startConnector="T"
-      endElement="gauge" endConnector="reading">
-      <ssc:LinearTransformation factor="1.8" offset="32"/>
-    </ssd:Connection>
-  </ssd:Connections>
-</ssd:System>
-{UNITS}
-<ssd:DefaultExperiment stopTime="1"/>
-</ssd:SystemStructureDescription>
-"""
-MAPPING = f"""<ssm:ParameterMapping {SPACES} version="1.0">
-  <ssm:MappingEntry source="percent" target="gauge.gain">
-    <ssc:LinearTransformation factor="0.01"/>
-  </ssm:MappingEntry>
-</ssm:ParameterMapping>"""
 CELSIUS = 20 + 60 * math.exp(-2)
 
 
@@ -117,13 +32,8 @@ class Systems(PackageTest):
         self.assertIn(old, STRUCTURE)
         with zipfile.ZipFile(self.folder / "plant.ssp", "w") as archive:
             archive.writestr("SystemStructure.ssd", STRUCTURE.replace(old, new))
-            archive.writestr(
-                "resources/my values.ssv", values(("tank.tau", 500, "ms"), ("air", 20, "degC"))
-            )
-            archive.writestr(
-                "resources/catalogue.ssv", values(("percent", 50, ""), ("unused", 1, ""))
-            )
-            archive.writestr("resources/names.ssm", MAPPING)
+            for name, text in RESOURCES.items():
+                archive.writestr(f"resources/{name}", text)
             archive.write(units.by_saltus(TANK), "resources/tank.fmu")
             archive.write(units.by_saltus(GAUGE), "resources/gauge.fmu")
         return self.folder / "plant.ssp"

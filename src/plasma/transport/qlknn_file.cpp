@@ -34,7 +34,28 @@ Bytes read_bytes(const std::filesystem::path& path) {
   return bytes;
 }
 
-Json unpack(const Bytes& bytes) { return Json::from_msgpack(bytes); }
+// The library's reader recurses without a limit of its own.
+struct DepthCheck : nlohmann::detail::json_sax_acceptor<Json> {
+  int depth = 0;
+  bool start_array(std::size_t /*size*/) {
+    if (++depth > 40) throw InputError("it is nested too deeply");
+    return true;
+  }
+  bool end_array() { return depth-- > 0; }
+  bool start_object(std::size_t size) { return start_array(size); }
+  bool end_object() { return end_array(); }
+};
+
+Json unpack(const Bytes& bytes) {
+  DepthCheck check;
+  Json::sax_parse(bytes, &check, Json::input_format_t::msgpack);
+  return Json::from_msgpack(bytes);
+}
+
+std::size_t count_of(const Json& value) {
+  if (!value.is_number_unsigned()) throw InputError("a size is no whole number");
+  return value;
+}
 
 template <class Number>
 std::vector<double> widen(const Bytes& bytes) {
@@ -90,16 +111,16 @@ std::vector<surrogate::Layer> read_layers(const Json& config, const Json& parame
   if (!activations.contains(name)) {
     throw InputError(fmt::format("its activation is '{}', not relu, sigmoid or tanh", name));
   }
-  const auto hidden = shape.at("num_hiddens").get<std::size_t>();
+  const std::size_t hidden = count_of(shape.at("num_hiddens"));
   if (hidden + 1 != parameters.size()) throw InputError("it lacks layers, or has too many");
   std::vector<surrogate::Layer> layers;
   for (std::size_t k = 0; k <= hidden; ++k) {
     const bool last = k == hidden;
-    layers.push_back(read_layer(
-        parameters.at(fmt::format("Dense_{}", k)),
-        k == 0 ? config.at("input_names").size() : layers.back().bias.size(),
-        last ? config.at("target_names").size() : shape.at("hidden_size").get<std::size_t>(),
-        last ? Activation::linear : activations.at(name)));
+    layers.push_back(
+        read_layer(parameters.at(fmt::format("Dense_{}", k)),
+                   k == 0 ? config.at("input_names").size() : layers.back().bias.size(),
+                   last ? config.at("target_names").size() : count_of(shape.at("hidden_size")),
+                   last ? Activation::linear : activations.at(name)));
   }
   return layers;
 }

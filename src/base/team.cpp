@@ -46,6 +46,11 @@ void Team::run(std::size_t count, const Task& task) {
   if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
 }
 
+bool Team::has_failed() const {
+  const std::lock_guard lock(mutex_);
+  return error_ != nullptr;
+}
+
 void Team::serve(std::size_t member) {
   std::unique_lock lock(mutex_);
   while (!is_ending_) {

@@ -30,12 +30,14 @@ class Team {
   /// throws, no more are begun, and the exception of the lowest is thrown here once the others have
   /// ended.
   void run(std::size_t count, const Task& task);
+  /// Whether a task of the current run has thrown, so that a long one can end early.
+  bool has_failed() const;
 
  private:
   void serve(std::size_t member);
   void take_tasks(std::size_t member, std::unique_lock<std::mutex>& lock);
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::condition_variable has_tasks_, is_idle_;
   const Task* task_ = nullptr;
   std::size_t next_ = 0, count_ = 0, running_ = 0;

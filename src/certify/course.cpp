@@ -134,6 +134,12 @@ class CourseWriter {
 
 }  // namespace
 
+void refuse(const std::string& cause) {
+  throw InputError(
+      "this model cannot be enclosed, since " + cause +
+      "; 'saltus sweep' and 'saltus fit --starts' sample it instead, without a guarantee");
+}
+
 std::vector<Course> make_courses(const march::Problem& problem,
                                  const std::vector<std::string>& names) {
   std::vector<Course> courses;
@@ -147,9 +153,7 @@ std::vector<Course> make_courses(const march::Problem& problem,
     if (problem.free.size() >= Basis::capacity)
       throw InputError(fmt::format("it has over {} free parameters", Basis::capacity - 1));
   } catch (const InputError& error) {
-    throw InputError(
-        "this model cannot be enclosed, since " + error.message() +
-        "; 'saltus sweep' and 'saltus fit --starts' sample it instead, without a guarantee");
+    refuse(error.message());
   }
   return courses;
 }

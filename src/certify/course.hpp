@@ -22,6 +22,9 @@ struct Course {
   std::vector<std::size_t> final_terms;  ///< Among the outputs.
 };
 
+/// Throws the InputError for a model that cannot be enclosed.
+[[noreturn]] void refuse(const std::string& cause);
+
 /// The outputs are `names`, and then what the objective needs. Throws InputError for a model that
 /// cannot be enclosed.
 std::vector<Course> make_courses(const march::Problem& problem,

@@ -34,23 +34,9 @@ bool lacks_python(std::string_view cause) {
          cause.find("symbol: _Py") != std::string::npos;
 }
 
-// At exit, PythonFMU's binary destroys its state and then releases it, which corrupts the heap.
-// A handler that is registered now releases it first.
-bool adopt(void* handle, const fs::path& file) {
-  if (handle == nullptr) return false;
-  void* const release = dlsym(handle, "finalizePythonInterpreter");
-  if (release != nullptr && dlopen(file.c_str(), RTLD_LAZY | RTLD_NODELETE) != nullptr)
-    std::atexit(reinterpret_cast<void (*)()>(release));
-  return true;
-}
-
-}  // namespace
-
-const char* platform() { return own_platforms[0]; }
-
-Binary::Binary(const fs::path& file, const std::string& label)
-    : handle_(dlopen(file.c_str(), RTLD_NOW)) {
-  if (adopt(handle_, file)) return;
+void* open_binary(const fs::path& file, const std::string& label) {
+  void* handle = dlopen(file.c_str(), RTLD_NOW);
+  if (handle != nullptr) return handle;
   std::string cause = dlerror();
   const char* remedy =
       "install the library that it lacks, or set TMPDIR to a folder from which programs may run";
@@ -60,16 +46,28 @@ Binary::Binary(const fs::path& file, const std::string& label)
         "command that pip installs";
     const std::string library = run_python(locate_python, "");
     if (!library.empty() && dlopen(library.c_str(), RTLD_NOW | RTLD_GLOBAL) != nullptr) {
-      handle_ = dlopen(file.c_str(), RTLD_NOW);
+      handle = dlopen(file.c_str(), RTLD_NOW);
     }
   } else {
     // Some units name functions that they never call.
-    handle_ = dlopen(file.c_str(), RTLD_LAZY);
+    handle = dlopen(file.c_str(), RTLD_LAZY);
   }
-  if (adopt(handle_, file)) return;
+  if (handle != nullptr) return handle;
   if (cause.starts_with(file.string())) cause.erase(0, file.string().size() + 2);
   throw InputError({label},
                    fmt::format("the unit's binary cannot be loaded ({}); {}", cause, remedy));
+}
+
+}  // namespace
+
+const char* platform() { return own_platforms[0]; }
+
+Binary::Binary(const fs::path& file, const std::string& label) : handle_(open_binary(file, label)) {
+  // At exit, PythonFMU's binary destroys its state and then releases it, which corrupts the heap.
+  // A handler that is registered now releases it first.
+  void* const release = find("finalizePythonInterpreter");
+  if (release != nullptr && dlopen(file.c_str(), RTLD_LAZY | RTLD_NODELETE) != nullptr)
+    std::atexit(reinterpret_cast<void (*)()>(release));
 }
 
 void* Binary::find(const char* name) const { return dlsym(handle_, name); }

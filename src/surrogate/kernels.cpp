@@ -47,6 +47,9 @@ constexpr std::size_t next_piece(std::size_t left, std::size_t largest) {
 constexpr bool can_pair = HWY_TARGET == HWY_AVX3;
 constexpr std::size_t paired_rows = 6;
 
+// Weights may be kept in single precision where tiles share the widening among many rows.
+constexpr bool can_widen = HWY_TARGET == HWY_AVX3;
+
 bool pairing_pays([[maybe_unused]] const double* matrix, [[maybe_unused]] std::size_t rows,
                   [[maybe_unused]] std::size_t columns) {
 #if HWY_TARGET == HWY_AVX3
@@ -86,8 +89,8 @@ Panels pack(const double* matrix, std::size_t rows, std::size_t columns, std::si
   const auto is_single = [](double x) {
     return std::abs(x) <= std::numeric_limits<float>::max() && static_cast<float>(x) == x;
   };
-  // Widening would occupy the adders, and smaller tiles share it among too few rows.
-  if (HWY_TARGET == HWY_AVX3 && panels.pair_sums.empty() &&
+  // Widening would occupy the adders that paired products need.
+  if (can_widen && panels.pair_sums.empty() &&
       std::all_of(matrix, matrix + rows * columns, is_single)) {
     fill(panels.singles);
   } else {
@@ -204,7 +207,7 @@ void multiply(const double* in, std::size_t count, const Panels& matrix, const d
     multiply_panels<can_pair>(in, count, matrix, matrix.doubles.data(), bias, out);
   } else if (matrix.singles.empty()) {
     multiply_panels<false>(in, count, matrix, matrix.doubles.data(), bias, out);
-  } else {
+  } else if constexpr (can_widen) {
     multiply_panels<false>(in, count, matrix, matrix.singles.data(), bias, out);
   }
 }

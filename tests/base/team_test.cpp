@@ -30,5 +30,15 @@ TEST(Team, PassesOnTheLowestFailureAndWorksAgain) {
   EXPECT_NO_THROW(team.run(5, fail));
 }
 
+TEST(Team, TellsALongTaskOfAFailure) {
+  Team team(2);
+  const auto task = [&](std::size_t index, std::size_t) {
+    if (index == 1) throw std::runtime_error("second");
+    while (!team.has_failed()) std::this_thread::yield();
+  };
+  EXPECT_THROW(team.run(2, task), std::runtime_error);
+  EXPECT_FALSE(team.has_failed());
+}
+
 }  // namespace
 }  // namespace saltus

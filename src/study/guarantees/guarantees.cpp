@@ -46,10 +46,13 @@ report::Guarantee guarantee(const std::string& command, const std::filesystem::p
   table.allow(proves  ? Keys{"always", "final", "time_limit"}
               : paves ? Keys{"error", "resolution", "time_limit"}
                       : Keys{"outputs", "pieces", "samples", "error", "time_limit"});
-  // Other kinds cannot read a claim, and are refused below with the better reason.
-  if (proves && !supplied.own && kind_of_model(root) == "modelica" &&
-      root.find("model")->find("surrogate") == nullptr)
+  if (proves) {
+    // A claim is Modelica, which another kind would refuse for a worse reason.
+    if (supplied.own || kind_of_model(root) != "modelica" ||
+        root.find("model")->find("surrogate") != nullptr)
+      table.locate([] { certify::refuse("it is no Modelica model"); });
     state_claims(table, root);
+  }
   const Case study =
       build_case(std::move(root), file, overrides, {.threads = threads, .sweeps = true}, supplied);
   require_output_folder(study, folder);

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <atomic>
 #include <utility>
 
 #include "base/bytes.hpp"
@@ -42,20 +41,15 @@ class Workers {
   /// work.
   void run(const Exchange& exchange, double block_seconds = 0.05) {
     const std::size_t threads = std::min(plan_.study.threads, plan_.layout.members);
-    Team(threads).run(threads, [&](std::size_t /*index*/, std::size_t /*member*/) {
-      try {
-        work(exchange, block_seconds);
-      } catch (...) {
-        has_failed_ = true;
-        throw;
-      }
+    Team team(threads);
+    team.run(threads, [&](std::size_t /*index*/, std::size_t /*member*/) {
+      work(team, exchange, block_seconds);
     });
   }
 
  private:
-  bool is_stopped() const { return control_.cancelled() || has_failed_; }
-
-  void work(const Exchange& exchange, double block_seconds) const {
+  void work(const Team& team, const Exchange& exchange, double block_seconds) const {
+    const auto is_stopped = [&] { return control_.cancelled() || team.has_failed(); };
     Runner own = runner();
     const std::size_t stride = own.stride();
     // Members may differ in cost, so no thread gets a large share, or more than fits a few
@@ -87,7 +81,6 @@ class Workers {
   const Plan& plan_;
   const Control& control_;
   std::optional<Pilot> pilot_;
-  std::atomic<bool> has_failed_ = false;
 };
 
 [[noreturn]] void help(Ranks& ranks, Workers& workers) {

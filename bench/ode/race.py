@@ -70,7 +70,8 @@ def race(
         qualified = [setting for entrant in entrants if (setting := qualify(entrant, error))]
         if not qualified:
             raise RuntimeError(f"no setting of {team} reaches an error of {TARGET_ERROR}")
-        finalists[team] = sorted(qualified, key=lambda setting: setting.seconds())[:2]
+        timed = sorted(((each.seconds(), each) for each in qualified), key=lambda pair: pair[0])
+        finalists[team] = [each for seconds, each in timed[:2] if seconds < 3 * timed[0][0]]
     best = dict.fromkeys(teams, float("inf"))
     for _ in range(7):
         for team, settings in finalists.items():

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <utility>
@@ -21,14 +20,6 @@ constexpr double sliver = 1e-9;  // Of a fixed step: too little to be a step of 
 constexpr std::size_t pace_spacing = std::size_t{1} << 17;
 constexpr std::size_t first_review = 16;
 constexpr std::size_t widest_review_spacing = 256;
-
-// base^exponent to a few per cent, from the bits alone. The next step waits for this number, and
-// std::pow would take a fifth of a small model's step.
-double rough_power(double base, double exponent) {
-  constexpr double one = 0x1p52 * (1023 - 0.043);
-  const auto bits = static_cast<double>(std::bit_cast<std::int64_t>(base));
-  return std::bit_cast<double>(static_cast<std::int64_t>(one + exponent * (bits - one)));
-}
 
 std::size_t index_of(Scheme scheme) { return static_cast<std::size_t>(scheme); }
 

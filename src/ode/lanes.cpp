@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <utility>
 
+#include "base/instruction_sets.hpp"
 #include "ode/functions.hpp"
 #include "ode/methods/lane_step.hpp"
 #include "ode/step_control.hpp"
@@ -27,6 +29,7 @@ class LaneBatch final : public march::Batch {
         stops_(std::move(stops)),
         most_steps_(static_cast<double>(most_steps)),
         kernel_(*functions_.adopt(&program.lane_step(table))),
+        exponent_(-0.5 / table.error_order),
         n_(functions_.states),
         span_(setup_.stop - setup_.start),
         largest_step_(largest_step(program.system(), equations_, program.options(), span_)),
@@ -49,16 +52,7 @@ class LaneBatch final : public march::Batch {
     busy_ = width;
     for (std::size_t k = 0; k < width; ++k) refill(k);
     while (busy_ > 0 && !control.cancelled()) {
-      for (std::size_t first = 0; first < width; first += member_lanes) {
-        for (std::size_t k = first; k < first + member_lanes; ++k) {
-          const double flag = at(lane::flag, k);
-          if (flag != 0 && is_busy_[k] && (flag < 0 || !pass_stops(k))) refill(k);
-        }
-        Group& group = groups_[first / member_lanes];
-        functions_.call(kernel_, group.now.data(), group.q.data(), &largest_step_,
-                        group.next.data());
-        group.now.swap(group.next);
-      }
+      for (std::size_t g = 0; g < groups; ++g) attempt(g);
     }
     return std::move(finished_);
   }
@@ -73,6 +67,27 @@ class LaneBatch final : public march::Batch {
   }
   double& slot(std::size_t i, std::size_t k) {
     return groups_[k / member_lanes].q[i * member_lanes + k % member_lanes];
+  }
+
+  void attempt(std::size_t g) {
+    Group& group = groups_[g];
+    const double* const flags = &group.now[lane::flag * member_lanes];
+    unsigned flagged = 0;
+    SALTUS_UNROLLED(std::size_t i = 0; i < member_lanes; ++i) {
+      flagged |= unsigned{std::bit_cast<std::uint64_t>(flags[i]) != 0} << i;
+    }
+    for (; flagged != 0; flagged &= flagged - 1) {
+      const std::size_t i = std::countr_zero(flagged), k = g * member_lanes + i;
+      if (is_busy_[k] && (flags[i] < 0 || !pass_stops(k))) refill(k);
+    }
+    functions_.call(kernel_, group.now.data(), group.q.data(), &largest_step_, group.next.data());
+    group.now.swap(group.next);
+    // Roots in the kernel would take a sixth of its time.
+    const double exponent = exponent_;
+    double* const errors = &group.now[lane::error * member_lanes];
+    SALTUS_UNROLLED(std::size_t i = 0; i < member_lanes; ++i) {
+      errors[i] = rough_power(errors[i], exponent);
+    }
   }
 
   // Reads the outputs at the stops that a lane has reached. False if its member has ended.
@@ -96,8 +111,6 @@ class LaneBatch final : public march::Batch {
       return false;
     }
     at(lane::limit, k) = stops_[stop];
-    const double room = stops_[stop] - at(lane::time, k), wish = at(lane::wish, k);
-    at(lane::step, k) = room <= most_stretch * wish ? room : std::min(wish, 0.5 * room);
     return true;
   }
 
@@ -128,11 +141,12 @@ class LaneBatch final : public march::Batch {
     }
     for (std::size_t i = 0; i < functions_.slots; ++i) slot(i, k) = start.q[i];
     const double guess = size > 1 && speed > 0 ? 0.1 * size / speed : 1e-6 * span_;
-    at(lane::wish, k) = std::min({guess, 0.01 * span_, largest_step_});
+    at(lane::least, k) = at(lane::most, k) = std::min({guess, 0.01 * span_, largest_step_});
     members_[k] = member;
     at(lane::time, k) = setup_.start;
     next_stops_[k] = 0;
     sizes_[k] = at(lane::flag, k) = 0;
+    at(lane::aim, k) = at(lane::error, k) = 0;
     at(lane::budget, k) = most_steps_;
     at(lane::growth, k) = most_explicit_growth;
     is_busy_[k] = true;
@@ -146,7 +160,6 @@ class LaneBatch final : public march::Batch {
     // The lane goes on with steps of no length.
     is_busy_[k] = false;
     at(lane::limit, k) = at(lane::time, k);
-    at(lane::step, k) = 0;
     --busy_;
   }
 
@@ -156,6 +169,7 @@ class LaneBatch final : public march::Batch {
   const std::vector<double> stops_;
   const double most_steps_;
   const expr::Kernel& kernel_;
+  const double exponent_;
   const std::size_t n_;
   const double span_;
   const double largest_step_;

@@ -24,8 +24,6 @@ constexpr std::size_t lanes = hn::MaxLanes(tag);
 constexpr std::size_t tile_rows = 6,
                       tile_vectors = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON ? 4 : 2;
 
-#define SALTUS_UNROLLED _Pragma("GCC unroll 16") for
-
 template <std::size_t Rows, std::size_t Vectors>
 void multiply_tile(const Product& product, std::size_t row, std::size_t column) {
   const std::size_t width = product.columns, stride = product.row_stride;

@@ -9,18 +9,17 @@ namespace saltus::ode {
 namespace lane {
 enum Entry : std::size_t {
   time,
-  step,    ///< Of the next attempt.
-  limit,   ///< The time of the next stop.
-  wish,    ///< The step that the error allows.
-  growth,  ///< The most by which that may grow next.
+  limit,  ///< The time of the next stop.
+  aim,    ///< The last step times the safety factor.
+  error,  ///< Written: the squared error. Read: the factor on `aim` that it allows.
+  least,  ///< Bounds on the next step, which the stop may still cut short.
+  most,
+  growth,  ///< The most by which the step after that may grow.
   budget,  ///< The attempts that are left.
   flag,    ///< 1 at the stop, -1 to give up, else 0. It is only written.
   entries
 };
 }  // namespace lane
-
-/// A step that would leave a sliver of `room` takes all of it, or half.
-constexpr double most_stretch = 1.05;
 
 /// Read: the entries, q, and one plain number, the largest step. Written: the entries. A lane gives
 /// up when its budget is spent, or its step passes a kink or a pole.

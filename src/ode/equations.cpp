@@ -9,8 +9,10 @@
 #include "expr/derivatives.hpp"
 #include "expr/subgraph.hpp"
 #include "ode/bindings.hpp"
+#include "ode/fronts.hpp"
 #include "ode/motion.hpp"
 #include "ode/poles.hpp"
+#include "ode/thresholds.hpp"
 
 namespace saltus::ode {
 namespace {
@@ -295,6 +297,8 @@ Equations::Equations(const System& system, const Variant& variant)
   }
   for (const System::Relation& r : system.relations)
     moving_relations.push_back(reached[r.symbol.id]);
+  if (!variant.fixed_steps) map_of(*this, Map::fronts) = find_fronts(*this, motion);
+  find_thresholds(system, variant, *this);
   if (variant.fixed_steps &&
       std::count(moving_relations.begin(), moving_relations.end(), true) > 0) {
     add_timing_slots(*this);

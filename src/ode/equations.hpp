@@ -31,8 +31,10 @@ enum class Map : std::size_t {
   start_residuals,  ///< The same for the loops of the start, from the q of `start`.
   reselection,      ///< System::reselects, unless that is always false.
   divisors,         ///< Those that only outputs use.
+  fronts,           ///< See fronts.hpp.
+  thresholds,       ///< The gap of each switch among parameters, then its change by the free ones.
 };
-constexpr std::size_t map_count = 16;
+constexpr std::size_t map_count = 18;
 
 struct Variant {
   std::vector<bool> given;
@@ -74,7 +76,8 @@ struct Equations {
   std::vector<bool> varying_states;    ///< Reached by a free parameter.
   std::vector<bool> moving_relations;  ///< Likewise.
   std::vector<std::size_t> timed_guards;
-  std::vector<std::size_t> scanned_guards;  ///< All the others.
+  std::vector<std::size_t> scanned_guards;        ///< All the others.
+  std::vector<std::size_t> threshold_parameters;  ///< A free one that moves each threshold.
   std::vector<bool> visible_slots;       ///< Named, or used directly by the rates or the outputs.
   std::vector<bool> asserted_relations;  ///< Used by assertions alone.
   std::vector<bool> guards_on_inputs;    ///< Per relation: its sides use an input.

@@ -18,6 +18,7 @@ StepFinder::StepFinder(Functions& functions, const march::Setup& setup, Guards& 
       locator_(functions, guards, integrator, setup.start),
       hidden_jumps_(functions, setup),
       sharp_features_(functions, setup),
+      fronts_(functions),
       ties_(functions, guards, events.consequence(), setup.stop) {}
 
 void StepFinder::reset(bool differentiating) {
@@ -52,6 +53,13 @@ Arrival StepFinder::integrate(const State& from, double target, double limit,
   while (true) {  // Each turn counts against max_steps.
     const double end = integrator_.find_step(from, target, journal);
     const double step = end - from.time();
+    if (!functions_.equations[Map::fronts].empty()) {
+      const auto part = fronts_.first_leap(from, step, integrator_.method().end().values());
+      if (part && step > 1e3 * time_rounding(end, start_)) {
+        target = from.time() + *part;
+        continue;
+      }
+    }
     if (differentiating_ && integrator_.wary_at(from.time()) && too_coarse(from, step, journal))
       continue;
     if (!scanner_.needed()) return {end, step};

@@ -5,6 +5,7 @@
 #include "ode/events/hidden_jumps.hpp"
 #include "ode/events/locator.hpp"
 #include "ode/events/ties.hpp"
+#include "ode/fronts.hpp"
 #include "ode/sharp_features.hpp"
 
 namespace saltus::ode {
@@ -42,6 +43,7 @@ class StepFinder {
   Locator locator_;
   HiddenJumps hidden_jumps_;
   SharpFeatures sharp_features_;
+  Fronts fronts_;
   Ties ties_;
   bool differentiating_ = false;
   bool met_sharp_feature_ = false;

@@ -14,6 +14,7 @@
 #include "ode/poles.hpp"
 #include "ode/step_control.hpp"
 #include "ode/step_finder.hpp"
+#include "ode/thresholds.hpp"
 
 namespace saltus::ode {
 namespace {
@@ -97,6 +98,7 @@ class OdeStepper final : public march::Stepper,
     size_seen_ = 0;
     events_.retune(tuning);
     events_.start(state_, sweep != Sweep::value, journal, recording ? &start_record_ : nullptr);
+    if (sweep != Sweep::value) doubt_thresholds(functions_, state_, changes_, journal);
     watch_loops(journal);
     renew_methods();
     integrator_.begin(state_);

@@ -45,6 +45,43 @@ TEST(HardModels, BriefPulsesAreFound) {
   expect_exact(sweep("if 1 / ((y - 90) ^ 2 + 9e-6) > 4e4 then 1 else 0", 1000), 0.008, {-0.008});
 }
 
+TEST(HardModels, BriefSmoothPulsesInAStateAreFound) {
+  const double root_pi = std::sqrt(pi);
+  const std::pair<const char*, double> pulses[] = {
+      {"exp(-(y / 1e-3) ^ 2)", root_pi},
+      {"exp(-0.5 * y * y / 1e-6)", std::sqrt(2 * pi)},
+      {"exp(-(y ^ 2 + (y / 2) ^ 2) / 1.25e-6)", root_pi},
+      {"exp(-y ^ 4 / 1e-12)", 2 * std::tgamma(1.25)},
+      {"1 / cosh(y / 1e-3) ^ 2", 2},
+      {"1 - tanh(y / 1e-3) ^ 2", 2},
+      {"tanh(y / 1e-5) - tanh((y - 1e-3) / 1e-5)", 2},
+      {"1 / (1 + exp(-y / 1e-5)) / (1 + exp((y - 1e-3) / 1e-5))", 1}};
+  for (const auto& [pulse, area] : pulses) {
+    for (const Scheme scheme : {Scheme::automatic, Scheme::radau5, Scheme::bdf}) {
+      SCOPED_TRACE(fmt::format("{} by {}", pulse, to_string(scheme)));
+      Case c = sweep(fmt::format("1e3 * ({})", pulse), 7);
+      c.options = {.scheme = scheme, .rtol = 1e-10, .atol = 1e-12};
+      expect_exact(c, area, {-area}, 1e-6);
+      c.options = {.scheme = scheme, .rtol = 1e-4};
+      EXPECT_NEAR(evaluate(c).objective, area, 1e-2);
+    }
+  }
+}
+
+TEST(HardModels, AParameterOnItsThresholdIsFlagged) {
+  for (const char* const rate : {"if a > 1 then 3 * a else 1", "abs(a - 1)", "max(a, 1) * y",
+                                 "floor(a)", "if b >= 2 then 1 else 0", "c"}) {
+    SCOPED_TRACE(rate);
+    Case c = sweep(rate);
+    c.declarations += "parameter Real b = 2 * a, c = min(a, 1);";
+    expect_doubt(c, "'a' lies exactly on a switch or kink");
+  }
+  // Neither an unused kink, nor a tie that the parameter cannot part, nor a near one.
+  Case c = sweep("(if b >= 2 * a then a else 0) + max(a, 0.999)");
+  c.declarations += "parameter Real b = a + a, c = min(a, 1);";
+  expect_exact(c, 6, {6});
+}
+
 TEST(HardModels, AGuardThatComesToRestOnItsSurfaceFires) {
   expect_exact(sweep("if max(-y, 0) > 0 then 1 else 0"), 1, {-1});
   expect_exact(sweep("if min(y, 1) >= 1 then 1 else 0"), 1, {2});

@@ -145,6 +145,13 @@ class Members(PackageTest):
         members = case.sweep({"k": {"min": 1, "max": 9, "count": 40}}, times=1).members
         assert_close(members.x, np.full(40, 4 / 3 * 0.02**3), 1e-4)
 
+    def test_lanes_do_not_leap_over_a_smooth_pulse(self):
+        model = """model M parameter Real k = 1; Real x(start = 0), y(start = 0);
+          equation der(y) = 1; der(x) = 1e3 * exp(-((y - k) / 1e-3)^2); end M;"""
+        case = saltus.load(model, time={"stop": 10})
+        members = case.sweep({"k": {"min": 1, "max": 20, "count": 20}}, times=1).members
+        assert_close(members.x, np.sqrt(np.pi) * np.array([1] * 9 + [0.5] + [0] * 10), 1e-5)
+
     def test_a_normal_keeps_to_the_cases_bounds(self):
         self.assertGreater(decay().sweep({"k": {"mean": 0, "std": 2}}).members.k.min(), 0)
 

@@ -1,5 +1,6 @@
 #include "ode/methods/lane_step.hpp"
 
+#include "ode/fronts.hpp"
 #include "ode/seeds.hpp"
 #include "ode/step_control.hpp"
 
@@ -12,19 +13,30 @@ using expr::Op;
 using Row = std::vector<Expr>;
 using Use = expr::Buffer::Use;
 
-Expr changes_sign(Graph& graph, const Equations& equations, Expr end_time, Row end) {
-  Row before = equations[Map::guards], point = equations.states;
-  before.resize(before.size() / 2);
-  before.insert(before.end(), equations[Map::divisors].begin(), equations[Map::divisors].end());
+// How many of the values have a product over the step's two ends that is below `level`.
+Expr count_crossings(Graph& graph, const Equations& equations, const Row& before, const Row& end,
+                     double level) {
+  Row point = equations.states;
   point.push_back(equations.time);
-  end.push_back(end_time);
   const Row after = expr::substitute(graph, before, point, end);
-  Expr any;
+  Expr count;
   for (std::size_t i = 0; i < before.size(); ++i) {
-    any =
-        graph.apply(Op::logical_or, any, graph.apply(Op::less, graph.mul(before[i], after[i]), {}));
+    count = graph.add(count,
+                      graph.apply(Op::less, graph.mul(before[i], after[i]), graph.constant(level)));
   }
-  return any;
+  return count;
+}
+
+// Whether the step passes a kink, a pole or a pulse.
+Expr passes_feature(Graph& graph, const Equations& equations, Expr end_time, Row end) {
+  end.push_back(end_time);
+  Row gaps = equations[Map::guards];
+  gaps.resize(gaps.size() / 2);
+  gaps.insert(gaps.end(), equations[Map::divisors].begin(), equations[Map::divisors].end());
+  const Expr leaps =
+      count_crossings(graph, equations, equations[Map::fronts], end, leaping_product);
+  return graph.apply(Op::logical_or, count_crossings(graph, equations, gaps, end, 0),
+                     graph.apply(Op::less, graph.constant(1), leaps));
 }
 
 }  // namespace
@@ -70,7 +82,7 @@ std::vector<expr::Buffer> fuse_lane_step(Graph& graph, const Equations& equation
   next[lane::budget] = graph.sub(now[lane::budget], number(1));
   const Expr gives_up =
       graph.apply(Op::logical_or, at_most(now[lane::budget], {}),
-                  both(is_good, changes_sign(graph, equations, graph.add(time, step), end)));
+                  both(is_good, passes_feature(graph, equations, graph.add(time, step), end)));
   next[lane::flag] = graph.select(gives_up, number(-1), arrives);
 
   for (const auto& [before, after] : {std::pair(&x, &end), std::pair(&rate, &end_rate)}) {

@@ -22,7 +22,7 @@ enum Entry : std::size_t {
 }  // namespace lane
 
 /// Read: the entries, q, and one plain number, the largest step. Written: the entries. A lane gives
-/// up when its budget is spent, or its step passes a kink or a pole.
+/// up when its budget is spent, or its step passes a kink, a pole or a pulse.
 std::vector<expr::Buffer> fuse_lane_step(expr::Graph& graph, const Equations& equations,
                                          const Tolerance& tolerance, const ExplicitTable& table);
 

@@ -298,6 +298,7 @@ Equations::Equations(const System& system, const Variant& variant)
   for (const System::Relation& r : system.relations)
     moving_relations.push_back(reached[r.symbol.id]);
   if (!variant.fixed_steps) map_of(*this, Map::fronts) = find_fronts(*this, motion);
+  map_of(*this, Map::quotients) = find_quotients(system, *this);
   find_thresholds(system, variant, *this);
   if (variant.fixed_steps &&
       std::count(moving_relations.begin(), moving_relations.end(), true) > 0) {

@@ -31,10 +31,11 @@ enum class Map : std::size_t {
   start_residuals,  ///< The same for the loops of the start, from the q of `start`.
   reselection,      ///< System::reselects, unless that is always false.
   divisors,         ///< Those that only outputs use.
+  quotients,        ///< See poles.hpp.
   fronts,           ///< See fronts.hpp.
   thresholds,       ///< The gap of each switch among parameters, then its change by the free ones.
 };
-constexpr std::size_t map_count = 18;
+constexpr std::size_t map_count = 19;
 
 struct Variant {
   std::vector<bool> given;

@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <unordered_map>
 #include <utility>
+
+#include "expr/derivatives.hpp"
 
 namespace saltus::ode {
 
@@ -34,6 +37,32 @@ std::vector<Expr> find_divisors(const Equations& equations, std::span<const Moti
     }
   }
   return divisors;
+}
+
+std::vector<Expr> find_quotients(const System& system, Equations& equations) {
+  expr::Graph& graph = equations.graph;
+  std::vector<Expr> divisors(system.relations.size()), moving = equations.states;
+  std::unordered_map<std::uint32_t, Expr> dividends;
+  for (std::size_t i = 0; i < divisors.size(); ++i) {
+    if (system.relations[i].role != System::Relation::Role::pole) continue;
+    divisors[i] = equations[Map::guards][i];
+    dividends[divisors[i].id] = {};
+  }
+  if (dividends.empty()) return {};
+  for (const Expr id : expr::reachable(graph, equations[Map::rates])) {
+    const expr::Node node = graph[id];
+    if (const auto sum = dividends.find(node.b.id); node.op == Op::div && sum != dividends.end())
+      sum->second = graph.add(sum->second, graph.apply(Op::abs, node.a));
+  }
+  moving.push_back(equations.time);
+  std::vector<Expr> quotients = expr::rounding_bounds(graph, divisors, moving);
+  for (std::size_t i = 0; i < divisors.size(); ++i) {
+    const Expr rounding =
+        graph.add(graph.mul(graph.constant(4 * epsilon), quotients[i]), graph.constant(1e-300));
+    quotients[i] = graph.div(dividends[divisors[i].id],
+                             graph.add(graph.apply(Op::abs, divisors[i]), rounding));
+  }
+  return quotients;
 }
 
 Poles::Poles(Functions& functions, const march::Setup& setup)

@@ -10,6 +10,10 @@ namespace saltus::ode {
 /// For Map::divisors: the factors of the divisors in the outputs that move between events.
 std::vector<expr::Expr> find_divisors(const Equations& equations, std::span<const Motion> motion);
 
+/// For Map::quotients. Per relation that watches a divisor: the size of the rates' quotients by it,
+/// where the divisor counts as no less than its rounding.
+std::vector<expr::Expr> find_quotients(const System& system, Equations& equations);
+
 class Poles {
  public:
   Poles(Functions& functions, const march::Setup& setup);

@@ -68,6 +68,30 @@ TEST(HardModels, BriefSmoothPulsesInAStateAreFound) {
   }
 }
 
+TEST(HardModels, AnExponentialMayOverflowInADivisorOrAGuard) {
+  const std::string beside_an_event = " + (if y > 1 then 1 else 0)";
+  for (const char* const rate :
+       {"1 / (1 + exp(-y / 1e-4))", "1 / (1 + exp(-(time - 1 / a) / 1e-4))",
+        "(if exp(-y / 1e-4) < 1 then 1 else 0)"}) {
+    SCOPED_TRACE(rate);
+    Case c = sweep(rate + beside_an_event);
+    c.options.max_steps = 3000;
+    expect_exact(c, 3, {3}, 1e-6);
+  }
+}
+
+// The rates of Hodgkin and Huxley have this form. Its integral from -1 to 1 is twice Debye's
+// function D_1(1) = 0.777504634112248, plus 1/2.
+TEST(HardModels, AQuotientMayPassThroughZeroOverZero) {
+  const double integral = 2 * 0.777504634112248 + 0.5, at_end = 1 / (1 - std::exp(-1.0));
+  for (const Scheme scheme : {Scheme::automatic, Scheme::dopri5, Scheme::radau5, Scheme::bdf}) {
+    SCOPED_TRACE(to_string(scheme));
+    Case c = sweep("y / (1 - exp(-y))", 2);
+    c.options = {.scheme = scheme, .rtol = 1e-10, .atol = 1e-12};
+    expect_exact(c, integral, {2 * at_end - integral}, 1e-7);
+  }
+}
+
 TEST(HardModels, AParameterOnItsThresholdIsFlagged) {
   for (const char* const rate : {"if a > 1 then 3 * a else 1", "abs(a - 1)", "max(a, 1) * y",
                                  "floor(a)", "if b >= 2 then 1 else 0", "c"}) {

@@ -27,6 +27,8 @@ bool is_settled(const Scanner::Samples& s, double noise, double margin) {
   const double c2 = even_ends / 4 - s[2] / 2;
   const double c3 = odd_ends / 4 - odd_inner * (root_half / 2);
   const double c4 = even_ends / 8 + (s[2] - even_inner) / 4;
+  // An exponential on its way to overflow, or back, would be followed in ever narrower windows.
+  if (std::all_of(s.begin(), s.end(), [](double x) { return x > 1e100; })) return true;
   if (!std::isfinite(c0)) {
     // Where the guard is undefined throughout, there is nothing to look for.
     return std::none_of(s.begin(), s.end(), [](double x) { return std::isfinite(x); });
@@ -85,6 +87,19 @@ void Scanner::sample(double offset, std::size_t node) {
   }
 }
 
+// Whether the dividends vanish with the divisor, as in x / (1 - exp(-x)). Close to such a zero the
+// quotients are harmless, but their derivatives are lost to rounding.
+bool Scanner::is_removable(std::size_t guard, double before, double after) {
+  const double root = find_root(guard, 0, before, step_, after);
+  quotients_.resize(guards_.size());
+  const auto size_at = [&](double distance) {
+    const double offset = root + (root < step_ / 2 ? distance : -distance) * step_;
+    functions_.value(Map::quotients, point_at(offset), quotients_.data());
+    return quotients_[guard];
+  };
+  return size_at(0) < 4 * size_at(1e-3);
+}
+
 // Returns one of the watchers that it lets pass.
 std::optional<std::size_t> Scanner::let_pass(bool brief) {
   using Role = System::Relation::Role;
@@ -100,10 +115,11 @@ std::optional<std::size_t> Scanner::let_pass(bool brief) {
     if (role == Role::pole) {
       // A pole is approached by stages, so that error control sees whatever holds the state off it.
       const double left = distance(gaps_at(0), i);
-      gaps = gaps_at(step_);
-      const double time_left = step_ * left / (left - distance(gaps, i));
+      const double past = distance(gaps_at(step_), i);
+      gaps = nullptr;
+      const double time_left = step_ * left / (left - past);
       if (left > 2 * guards_[i].resolution() &&
-          time_left > 1e3 * time_rounding(from_->time(), start_))
+          time_left > 1e3 * time_rounding(from_->time(), start_) && !is_removable(i, left, past))
         continue;
     }
     passing_[k] = 1;

@@ -59,6 +59,7 @@ class Scanner {
   const double* gaps_at(double offset) { return guards_.gaps(point_at(offset)); }
   double distance(const double* gaps, std::size_t guard) const;
   void sample(double offset, std::size_t node);
+  bool is_removable(std::size_t guard, double before, double after);
   std::optional<std::size_t> let_pass(bool brief);
   bool settles_all() const;
   std::optional<Crossing> first_crossing(const Samples& offsets);
@@ -78,7 +79,7 @@ class Scanner {
   const State* from_ = nullptr;
   Method* method_ = nullptr;
   double step_ = 0;
-  Array x_;
+  Array x_, quotients_;
   std::vector<Samples> distances_;  // Per scanned guard; negative once it has crossed.
   std::vector<double> noise_;
   std::vector<char> passing_;  // Watchers that cross in this step without ending it.

@@ -9,6 +9,9 @@ namespace {
 using expr::Expr;
 using expr::Op;
 
+// A step leaps if it comes this near to u = 0, and changes u by more than the stride.
+constexpr double core = 0.5, widest_stride = 3;
+
 class FrontFinder {
  public:
   FrontFinder(expr::Graph& graph, std::span<const Motion> motion)
@@ -90,22 +93,37 @@ std::vector<Expr> find_fronts(Equations& equations, std::span<const Motion> moti
   return fronts;
 }
 
+Expr leaps(expr::Graph& graph, std::span<const Expr> before, std::span<const Expr> after) {
+  const auto less = [&](Expr a, Expr b) { return graph.apply(Op::less, a, b); };
+  Expr count;
+  for (std::size_t k = 0; k < before.size(); ++k) {
+    const Expr a = before[k], b = after[k];
+    const Expr is_near = graph.mul(less(graph.apply(Op::min, a, b), graph.constant(core)),
+                                   less(graph.constant(-core), graph.apply(Op::max, a, b)));
+    const Expr is_wide = less(graph.constant(widest_stride), graph.apply(Op::abs, graph.sub(a, b)));
+    count = graph.add(count, graph.mul(is_near, is_wide));
+  }
+  return less(graph.constant(1), count);
+}
+
 std::optional<double> Fronts::first_leap(const State& from, double step, const double* end) {
   const std::size_t count = functions_.equations[Map::fronts].size();
   before_.resize(count);
   after_.resize(count);
   functions_.value(Map::fronts, point_of(from), before_.data());
   functions_.value(Map::fronts, {from.time() + step, end, from.q.values()}, after_.data());
-  std::size_t leaps = 0;
+  std::size_t leapt = 0;
   double first = 0.999;
   for (std::size_t k = 0; k < count; ++k) {
     const double a = before_[k], b = after_[k];
-    if (!(a * b < leaping_product)) continue;
-    ++leaps;
-    // The secant would creep where u grows exponentially.
-    first = std::min(first, std::max(0.01, a / (a - b)));
+    if (!(std::min(a, b) < core && -core < std::max(a, b) && widest_stride < std::abs(a - b)))
+      continue;
+    ++leapt;
+    // An odd pulse shows on its flanks alone. The secant would creep where u grows exponentially.
+    const double flank = std::copysign(1.0, std::abs(a) > 1.5 ? a : b);
+    first = std::min(first, std::max(0.01, (flank - a) / (b - a)));
   }
-  return leaps > 1 ? std::optional(first * step) : std::nullopt;
+  return leapt > 1 ? std::optional(first * step) : std::nullopt;
 }
 
 }  // namespace saltus::ode

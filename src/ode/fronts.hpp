@@ -15,14 +15,16 @@ namespace saltus::ode {
 /// For Map::fronts. Empty unless there are two.
 std::vector<expr::Expr> find_fronts(Equations& equations, std::span<const Motion> motion);
 
-/// A step leaps over a front if the product of u at its two ends is below this.
-constexpr double leaping_product = -2;
+/// Whether a step that takes the fronts from `before` to `after` leaps over two of them.
+expr::Expr leaps(expr::Graph& graph, std::span<const expr::Expr> before,
+                 std::span<const expr::Expr> after);
 
 class Fronts {
  public:
   explicit Fronts(Functions& functions) : functions_(functions) {}
 
-  /// If a step to the states `end` leaps over two fronts: the part of it that reaches the first.
+  /// If a step to the states `end` leaps over two fronts: the part of it that reaches the
+  /// flank of the first.
   std::optional<double> first_leap(const State& from, double step, const double* end);
 
  private:

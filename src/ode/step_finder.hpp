@@ -21,6 +21,7 @@ class StepFinder {
   Arrival find(const State& from, double limit, march::Journal& journal);
   /// Moves a state that has taken the step on to the arrival itself.
   void arrive(const Arrival& arrival, State& state, march::Journal& journal);
+  const Array& drift_rates() const { return locator_.rates(); }
   void pass_event() { ties_.pass_event(); }
   /// Whether the run since `reset` has met what only tangents can resolve, such as rates that
   /// change within a small part of a step.

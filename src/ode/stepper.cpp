@@ -117,7 +117,9 @@ class OdeStepper final : public march::Stepper,
 
     const bool lagged = state_.lag[0] != 0, retimed = retiming_.needed() && sweep_ != Sweep::value;
     if (recorder_.needed() && step_ > 0) recorder_.enter(state_, arrival.time, journal);
-    const Array* const approach = step_ > 0 ? commit_step(retimed, lagged, record) : nullptr;
+    const Array* approach = step_ > 0 ? commit_step(retimed, lagged, record) : nullptr;
+    // The tangents stay behind in a runaway that outruns the clock, and so must its rates.
+    if (step_ == 0 && arrival.drift != 0) approach = &finder_.drift_rates();
     if (step_ == 0 && record != nullptr) record->push({state_.x.values(), n_});
     finder_.arrive(arrival, state_, journal);
     jumped_ = events_.wants_settling(state_, journal) || jumped_;

@@ -52,6 +52,8 @@ TEST(HardModels, BriefSmoothPulsesInAStateAreFound) {
       {"exp(-0.5 * y * y / 1e-6)", std::sqrt(2 * pi)},
       {"exp(-(y ^ 2 + (y / 2) ^ 2) / 1.25e-6)", root_pi},
       {"exp(-y ^ 4 / 1e-12)", 2 * std::tgamma(1.25)},
+      {"(y / 1e-3) ^ 2 * exp(-(y / 1e-3) ^ 2)", root_pi / 2},
+      {"((time - 1) / 1e-5) ^ 2 * exp(-((time - 1) / 1e-5) ^ 2) * 100 / a", root_pi / 2},
       {"1 / cosh(y / 1e-3) ^ 2", 2},
       {"1 - tanh(y / 1e-3) ^ 2", 2},
       {"tanh(y / 1e-5) - tanh((y - 1e-3) / 1e-5)", 2},
@@ -89,6 +91,22 @@ TEST(HardModels, AQuotientMayPassThroughZeroOverZero) {
     Case c = sweep("y / (1 - exp(-y))", 2);
     c.options = {.scheme = scheme, .rtol = 1e-10, .atol = 1e-12};
     expect_exact(c, integral, {2 * at_end - integral}, 1e-7);
+  }
+}
+
+// exp(-x) = 1 - a t between the resets, as at the top of an exponential neuron's spike.
+TEST(HardModels, AnEventMayEndARunaway) {
+  const auto spiking = [](int peak) {
+    return Case{.declarations = "parameter Real a = 1; Real x(start = 0);",
+                .equations = fmt::format(
+                    "der(x) = a * exp(x); when x > {} then reinit(x, 0); end when;", peak),
+                .stop = 2.5,
+                .free = {{"a", 1}}};
+  };
+  expect_exact(spiking(26), std::numbers::ln2, {5}, 1e-7);
+  for (const int peak : {31, 33, 40}) {
+    for (const Derivative mode : {Derivative::tangent, Derivative::adjoint})
+      EXPECT_NEAR(evaluate(spiking(peak), mode).gradient.at(0), 5, 1e-6) << peak;
   }
 }
 

@@ -19,11 +19,15 @@ double Locator::allowed(double time) const {
 }
 
 std::optional<Locator::Sample> Locator::sample(double time, std::size_t guard) {
-  if (!integrator_.retake(*from_, time - from_->time())) return std::nullopt;
+  return sample(time, time - from_->time(), guard);
+}
+
+std::optional<Locator::Sample> Locator::sample(double time, double step, std::size_t guard) {
+  if (!integrator_.retake(*from_, step)) return std::nullopt;
   const double* const q = from_->q.values();
   const auto [gap, rate] =
       guards_.gap_and_rate({time, integrator_.method().end().values(), q}, guard);
-  return Sample{time, guards_.distance(q, guard, gap), guards_.side(q, guard) * rate};
+  return Sample{time, guards_.distance(q, guard, gap), guards_.side(q, guard) * rate, step};
 }
 
 // From the scanned step's interpolant, since a stiff model's rates magnify every error in its
@@ -39,10 +43,31 @@ double Locator::curvature_at(double offset, std::size_t guard) {
          (reach * whole_ * reach * whole_);
 }
 
-// `near` is the last sample.
-Arrival Locator::land(const Sample& near, std::size_t guard) {
-  const double step = near.time - from_->time();
-  Arrival arrival{allowed(near.time), step, Firing{.guard = guard, .curvature = curvature_}};
+// `near` is the last sample. The tangents do not follow the drift. So where the rates change within
+// the clock's rounding, as in a neuron's spike, the step itself must reach the surface.
+std::optional<Arrival> Locator::land(Sample near, std::size_t guard) {
+  constexpr int most_corrections = 8;
+  for (int count = 0; count < most_corrections && near.slope < 0; ++count) {
+    const double shift = -near.distance / near.slope;
+    const double bend = std::abs(curvature_ * shift / near.slope);
+    if (!(bend > 1e-10 && std::abs(shift) <= time_rounding(near.time, start_)) ||
+        std::abs(shift) < 1e-10 * whole_ || near.step + shift <= 0) {
+      break;
+    }
+    const std::optional<Sample> nearer = sample(near.time, near.step + shift, guard);
+    if (!nearer) return std::nullopt;
+    if (std::abs(nearer->distance) < 0.5 * std::abs(near.distance)) {
+      near = *nearer;
+    } else {  // The guard goes by the time itself.
+      if (!sample(near.time, near.step, guard)) return std::nullopt;
+      break;
+    }
+  }
+  return drift_to_surface(near, guard);
+}
+
+Arrival Locator::drift_to_surface(const Sample& near, std::size_t guard) {
+  Arrival arrival{allowed(near.time), near.step, Firing{.guard = guard, .curvature = curvature_}};
   if (!(near.slope < 0)) return arrival;
   rates_ = guards_.rates();
   const double shift = -near.distance / near.slope;

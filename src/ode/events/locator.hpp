@@ -37,14 +37,17 @@ class Locator {
     double time = 0;
     double distance = 0;  // Negative once it has crossed.
     double slope = 0;
+    double step = 0;  // Finer than the time.
   };
 
   double allowed(double time) const;
   double curvature_at(double offset, std::size_t guard);
   std::optional<Sample> sample(double time, std::size_t guard);
+  std::optional<Sample> sample(double time, double step, std::size_t guard);
   std::optional<Arrival> stop_short(const Crossing& crossing);
   std::optional<Arrival> keep_fixed_step(double unconfirmed);
-  Arrival land(const Sample& near, std::size_t guard);
+  std::optional<Arrival> land(Sample near, std::size_t guard);
+  Arrival drift_to_surface(const Sample& near, std::size_t guard);
   std::optional<Arrival> close_bracket(const Sample& low, const Sample& high, std::size_t guard);
 
   Functions& functions_;

@@ -13,30 +13,21 @@ using expr::Op;
 using Row = std::vector<Expr>;
 using Use = expr::Buffer::Use;
 
-// How many of the values have a product over the step's two ends that is below `level`.
-Expr count_crossings(Graph& graph, const Equations& equations, const Row& before, const Row& end,
-                     double level) {
-  Row point = equations.states;
-  point.push_back(equations.time);
-  const Row after = expr::substitute(graph, before, point, end);
-  Expr count;
-  for (std::size_t i = 0; i < before.size(); ++i) {
-    count = graph.add(count,
-                      graph.apply(Op::less, graph.mul(before[i], after[i]), graph.constant(level)));
-  }
-  return count;
-}
-
 // Whether the step passes a kink, a pole or a pulse.
 Expr passes_feature(Graph& graph, const Equations& equations, Expr end_time, Row end) {
+  Row before = equations[Map::guards], point = equations.states;
+  before.resize(before.size() / 2);
+  before.insert(before.end(), equations[Map::divisors].begin(), equations[Map::divisors].end());
+  point.push_back(equations.time);
   end.push_back(end_time);
-  Row gaps = equations[Map::guards];
-  gaps.resize(gaps.size() / 2);
-  gaps.insert(gaps.end(), equations[Map::divisors].begin(), equations[Map::divisors].end());
-  const Expr leaps =
-      count_crossings(graph, equations, equations[Map::fronts], end, leaping_product);
-  return graph.apply(Op::logical_or, count_crossings(graph, equations, gaps, end, 0),
-                     graph.apply(Op::less, graph.constant(1), leaps));
+  const Row after = expr::substitute(graph, before, point, end);
+  const Row& fronts = equations[Map::fronts];
+  Expr any = leaps(graph, fronts, expr::substitute(graph, fronts, point, end));
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    any =
+        graph.apply(Op::logical_or, any, graph.apply(Op::less, graph.mul(before[i], after[i]), {}));
+  }
+  return any;
 }
 
 }  // namespace

@@ -191,9 +191,8 @@ bool Integrator::excuse_tangents(const State& from, const Attempt& attempt,
     warned_ = true;
     journal.doubts.push_back(fmt::format(
         "at time {:.10g}, the model passes a point where its slope is unbounded, such as the root "
-        "of zero or the top of a runaway, so the gradient is less exact than the tolerance, "
-        "perhaps "
-        "by far; smooth that term, or switch before it",
+        "of zero or the top of a runaway, so the gradient may be less exact than the tolerance; "
+        "smooth that term, or switch before it",
         from.time()));
   }
   return true;

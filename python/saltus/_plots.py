@@ -71,6 +71,7 @@ def plot_result(
 ) -> Figure:
     first = result.trace
     moving = [str(k) for k, v in first.items() if v.ndim == 1 and v.size and np.ptp(v.values) > 0]
+    moving.sort(key=lambda name: name.endswith(("_iterations", ".iterations", ".residual")))
     usual = [name for name in dict.fromkeys(row[1] for row in measurements) if name in first]
     if not usual and "rho_norm" in first.dims:
         usual = [name for name in PLASMA_OUTPUTS if name in first]

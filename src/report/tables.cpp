@@ -329,9 +329,10 @@ Table step_check_table(const Check& check, std::size_t limit) {
                {"Change"},
                {"Relative"}}};
   for (const StepCheck& row : check.step_errors) {
-    table.add(limit, {row.name, number(row.value, 10), number(row.refined, 10),
-                      number(std::abs(row.value - row.refined), 2),
-                      number(relative_difference(row.value, row.refined), 2)});
+    const bool gives_way = row.value == row.refined && check.step_errors.size() > limit;
+    table.add(gives_way ? 0 : limit, {row.name, number(row.value, 10), number(row.refined, 10),
+                                      number(std::abs(row.value - row.refined), 2),
+                                      number(relative_difference(row.value, row.refined), 2)});
   }
   return table;
 }

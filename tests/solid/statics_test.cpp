@@ -1,4 +1,5 @@
 // Equilibria against closed forms, and the order in space.
+#include <complex>
 #include <numbers>
 
 #include "solid/simulation.hpp"
@@ -54,6 +55,33 @@ TEST(Statics, AClampThatCrossesALayerOfElementsCompressesTheWholeBody) {
     const Simulation run(body, with(rubber, {{"nu", 0}}));
     EXPECT_NEAR(run["grip.force.x"] / area, 1.5e5 * (stretch - 1 / stretch), 1e-2);
   }
+}
+
+// The pressure turns with the strip, so the elastica can be integrated from the free end.
+TEST(Statics, APressureCurlsAStripIntoAHook) {
+  constexpr double thickness = 0.002, pressure = 5.5, modulus = 3e5;
+  constexpr int pieces = 100000;
+  constexpr double piece = length / pieces;
+  std::complex<double> place, force;
+  double angle = 0, moment = 0;
+  for (int k = 0; k < pieces; ++k) {
+    const std::complex<double> along = std::polar(piece, angle);
+    place += along;
+    force += pressure * along;
+    moment += std::real(force * std::conj(along));
+    angle += piece * moment / (modulus * std::pow(thickness, 3) / 12);
+  }
+  const std::complex<double> tip = place * std::polar(1.0, -angle);
+  ASSERT_GT(angle, std::numbers::pi);
+
+  Description body = cantilever();
+  body.mesh = Block{{{0, 0, 0}, {length, 0.01, thickness}}, {24, 1, 1}};
+  body.markers = {{"tip", {length, 0.005, thickness / 2}}};
+  body.pressures = {{"", "z_max", pressure}};
+  const Simulation run(body, with(rubber, {{"E", modulus}, {"nu", 0}}));
+  // The loaded face is stretched by up to a tenth.
+  EXPECT_NEAR(run["tip.x"], tip.real(), 0.04 * length);
+  EXPECT_NEAR(run["tip.z"], tip.imag(), 0.04 * length);
 }
 
 TEST(Statics, ALoadFarBelowRoundingOfTheCoordinatesStillCounts) {

@@ -42,7 +42,7 @@ void Equation::write_rest(Sums rest) {
   work_ = acceleration;
   add(factors.inertia, displacement_, work_);
   mass->add_product(1, work_, rest);
-  loads->add_force(-1, surface_, rest);
+  loads->add_force(-load_share, surface_, rest);
 }
 
 void Equation::multiply(Numbers vector, Sums product, bool transposed) {
@@ -50,7 +50,7 @@ void Equation::multiply(Numbers vector, Sums product, bool transposed) {
   if (factors.stiffness != 1) assign(factors.stiffness, product, product);
   if (factors.inertia != 0) mass->add_product(factors.inertia, vector, product);
   if (loads->follows())
-    loads->add_product(-factors.stiffness, surface_, vector, transposed, product);
+    loads->add_product(-load_share * factors.stiffness, surface_, vector, transposed, product);
 }
 
 void Equation::assemble(linalg::BlockMatrix& matrix) {

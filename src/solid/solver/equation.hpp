@@ -60,6 +60,7 @@ class Equation {
   const std::unique_ptr<Mass> mass;
   const std::unique_ptr<Loads> loads;
   Factors factors;
+  double load_share = 1;  ///< Less while the loads are brought on in parts.
   Array acceleration, force;
   Array lead;  ///< Empty without pressure.
 

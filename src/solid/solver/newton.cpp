@@ -134,7 +134,12 @@ bool Newton::lift(Numbers from, Numbers to, double share) {
 Newton::Result Newton::solve_in_parts(Numbers target, Numbers safe) {
   constexpr double least_part = 1e-4, rough = 1e-4;
   constexpr std::size_t most_parts = 500, most_failures = 30, iterations_per_part = 40;
-  if (!move_to(safe)) return {.energy = energy_};
+  // A whole pressure that turns with the body, against a relief that does not, would buckle it.
+  const bool raises_loads = scale_ == 0 && equation_.loads->follows();
+  equation_.load_share = raises_loads ? 0 : 1;
+  const bool is_finite = move_to(safe);
+  equation_.load_share = 1;
+  if (!is_finite) return {.energy = energy_};
   imbalance_ = residual_;
   std::ranges::copy(safe, reached_.begin());
   Result result;
@@ -143,6 +148,7 @@ Newton::Result Newton::solve_in_parts(Numbers target, Numbers safe) {
   for (std::size_t parts = 0; parts < most_parts && part >= least_part && done < 1; ++parts) {
     const double share = std::min(1.0, done + part);
     relief_ = 1 - share;
+    if (raises_loads) equation_.load_share = share;
     move_to(reached_);
     // Factors from an attempt that ran away would make any residual look small.
     if (!result.converged) linear_.renew();
@@ -157,6 +163,7 @@ Newton::Result Newton::solve_in_parts(Numbers target, Numbers safe) {
     std::ranges::copy(equation_.displacement(), reached_.begin());
   }
   relief_ = 0;
+  equation_.load_share = 1;
   return done == 1 ? result : Result{.energy = result.energy};
 }
 

@@ -15,6 +15,45 @@ namespace saltus::ode {
 using expr::Expr;
 using expr::Op;
 
+namespace {
+
+// The products that a quotient is a factor of, since its dividend may come later: (1 / b) * a.
+struct Products {
+  Products(const expr::Graph& graph, std::span<const Expr> rates) : ends(graph.size()) {
+    for (const Expr rate : rates) ends[rate.id] = true;
+    for (const Expr id : expr::reachable(graph, rates)) {
+      const expr::Node& node = graph[id];
+      if (node.op == Op::div) quotients.push_back(id);
+      if (node.op == Op::mul && node.a != node.b) {
+        users.emplace(node.a.id, id);
+        users.emplace(node.b.id, id);
+      } else {
+        ends[node.a.id] = ends[node.b.id] = ends[node.c.id] = true;
+      }
+    }
+  }
+
+  // The summed sizes of the products of `factor`, with `stand_in` in its place.
+  Expr size(expr::Graph& graph, Expr factor, Expr stand_in, int depth) const {
+    constexpr int most_depth = 4;
+    if (ends[factor.id] || depth == most_depth || users.count(factor.id) > 2)
+      return graph.apply(Op::abs, stand_in);
+    Expr sum;
+    for (auto [at, end] = users.equal_range(factor.id); at != end; ++at) {
+      const expr::Node node = graph[at->second];
+      const Expr product = graph.mul(stand_in, node.a == factor ? node.b : node.a);
+      sum = graph.add(sum, size(graph, at->second, product, depth + 1));
+    }
+    return sum;
+  }
+
+  std::vector<Expr> quotients;
+  std::vector<bool> ends;  // Used other than as a factor.
+  std::unordered_multimap<std::uint32_t, Expr> users;
+};
+
+}  // namespace
+
 std::vector<Expr> find_divisors(const Equations& equations, std::span<const Motion> motion) {
   const expr::Graph& graph = equations.graph;
   std::vector<bool> is_seen(graph.size());
@@ -49,10 +88,11 @@ std::vector<Expr> find_quotients(const System& system, Equations& equations) {
     dividends[divisors[i].id] = {};
   }
   if (dividends.empty()) return {};
-  for (const Expr id : expr::reachable(graph, equations[Map::rates])) {
+  const Products products(graph, equations[Map::rates]);
+  for (const Expr id : products.quotients) {
     const expr::Node node = graph[id];
-    if (const auto sum = dividends.find(node.b.id); node.op == Op::div && sum != dividends.end())
-      sum->second = graph.add(sum->second, graph.apply(Op::abs, node.a));
+    if (const auto sum = dividends.find(node.b.id); sum != dividends.end())
+      sum->second = graph.add(sum->second, products.size(graph, id, node.a, 0));
   }
   moving.push_back(equations.time);
   std::vector<Expr> quotients = expr::rounding_bounds(graph, divisors, moving);

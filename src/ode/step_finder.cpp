@@ -66,6 +66,11 @@ Arrival StepFinder::integrate(const State& from, double target, double limit,
     const auto crossing =
         scanner_.scan(from, step, integrator_.method(), integrator_.is_brief(step), journal);
     if (!crossing) return {end, step};
+    // Next to a divisor's zero, rounding can ruin a derivative and spare the value.
+    met_sharp_feature_ |=
+        crossing->guard &&
+        functions_.system.relations[*crossing->guard].role == System::Relation::Role::pole &&
+        functions_.equations.moving_relations[*crossing->guard];
     const auto arrival = locator_.locate(from, *crossing, step, target, limit);
     if (!arrival) continue;
     const bool false_alarm = crossing->guard && !crossing->is_pole && !arrival->firing;

@@ -91,6 +91,15 @@ TEST(HardModels, AQuotientMayPassThroughZeroOverZero) {
     Case c = sweep("y / (1 - exp(-y))", 2);
     c.options = {.scheme = scheme, .rtol = 1e-10, .atol = 1e-12};
     expect_exact(c, integral, {2 * at_end - integral}, 1e-7);
+    c.equations = "der(y) = a; der(x) = 2 / (1 - exp(-y)) * 0.5 * y;";
+    expect_exact(c, integral, {2 * at_end - integral}, 1e-7);
+  }
+  // Here the quotients cancel only in their sum, which is followed down into rounding.
+  Case cancelling = sweep("(y + 1) / (1 - exp(-y)) - 1 / (1 - exp(-y))", 2);
+  cancelling.options.max_steps = 50000;
+  for (const Derivative mode : {Derivative::tangent, Derivative::adjoint}) {
+    const Evaluation found = evaluate(cancelling, mode);
+    EXPECT_TRUE(!found.usable() || !found.doubts.empty());
   }
 }
 

@@ -35,6 +35,7 @@ Bytes read_bytes(const std::filesystem::path& path) {
 }
 
 // The library's reader recurses without a limit of its own.
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): it calls them as a template
 struct DepthCheck : nlohmann::detail::json_sax_acceptor<Json> {
   int depth = 0;
   bool start_array(std::size_t /*size*/) {
@@ -45,6 +46,7 @@ struct DepthCheck : nlohmann::detail::json_sax_acceptor<Json> {
   bool start_object(std::size_t size) { return start_array(size); }
   bool end_object() { return end_array(); }
 };
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 Json unpack(const Bytes& bytes) {
   DepthCheck check;

@@ -84,6 +84,23 @@ TEST(Statics, APressureCurlsAStripIntoAHook) {
   EXPECT_NEAR(run["tip.z"], tip.imag(), 0.04 * length);
 }
 
+TEST(Statics, APressureTooLargeForOneSolveEndsWhereItsRampDoes) {
+  Description body = cantilever();
+  body.mesh = Block{{{0, 0, 0}, {0.05, 0.01, 0.002}}, {10, 2, 1}};
+  body.material = material("mooney-rivlin");
+  body.markers = {{"tip", {0.05, 0.005, 0.002}}};
+  body.pressures = {{"", "z_max", 200}};
+  const Values values = with(rubber, {{"E", 1e6}, {"nu", 0.48}, {"I2_share", 0.2}});
+  const Simulation at_once(body, values);
+  body.scheme = Scheme::quasi_static;
+  body.step = 0.125;
+  body.pressures[0].schedule.curve = {{0, 0}, {1, 1}};
+  const Simulation ramp(body, values, 1);
+  EXPECT_LT(at_once["tip.x"], 0);
+  EXPECT_NEAR(at_once["tip.x"], ramp["tip.x"], 1e-8);
+  EXPECT_NEAR(at_once["tip.z"], ramp["tip.z"], 1e-8);
+}
+
 TEST(Statics, ALoadFarBelowRoundingOfTheCoordinatesStillCounts) {
   Description body = cantilever();
   body.gravity = {0, 0, -1e-18};

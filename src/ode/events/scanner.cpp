@@ -111,12 +111,12 @@ std::optional<std::size_t> Scanner::let_pass(bool brief) {
     const Role role = functions_.system.relations[i].role;
     if (role == Role::event || (role == Role::kink && !brief)) continue;
     if (gaps == nullptr) gaps = gaps_at(step_);
-    if (!(distance(gaps, i) < 0)) continue;
+    const double past = distance(gaps, i);
+    if (!(past < 0)) continue;
     if (role == Role::pole) {
       // A pole is approached by stages, so that error control sees whatever holds the state off it.
       const double left = distance(gaps_at(0), i);
-      const double past = distance(gaps_at(step_), i);
-      gaps = nullptr;
+      gaps = nullptr;  // Overwritten.
       const double time_left = step_ * left / (left - past);
       if (left > 2 * guards_[i].resolution() &&
           time_left > 1e3 * time_rounding(from_->time(), start_) && !is_removable(i, left, past))
